@@ -1,0 +1,70 @@
+import { distance } from 'fastest-levenshtein';
+
+/** What went wrong, for programs. The message is for people and may change. */
+export type ErrorCode = 'invalid' | 'not-found' | 'conflict' | 'no-server' | 'no-worker' | 'busy' | 'denied';
+
+const TAG = Symbol.for('tidegate.error');
+
+/** An error that the user can act on: its message names the thing, the value and the remedy. */
+export class TidegateError extends Error {
+  override readonly name = 'TidegateError';
+
+  constructor(
+    readonly code: ErrorCode,
+    message: string,
+    options?: ErrorOptions,
+  ) {
+    super(message, options);
+    Object.defineProperty(this, TAG, { value: true });
+  }
+
+  /** Holds across copies of the package and across the workflow sandbox, where prototypes differ. */
+  static override [Symbol.hasInstance](value: unknown): boolean {
+    return typeof value === 'object' && value !== null && TAG in value;
+  }
+}
+
+export function invalid(message: string): TidegateError {
+  return new TidegateError('invalid', message);
+}
+
+export function messageOf(error: unknown): string {
+  return typeof error === 'object' && error !== null && 'message' in error ? String(error.message) : String(error);
+}
+
+/** Runs `work`, and puts `place` in front of any TidegateError that it throws. */
+export function within<T>(place: string, work: () => T): T {
+  try {
+    return work();
+  } catch (error) {
+    if (!(error instanceof TidegateError)) throw error;
+    throw new TidegateError(error.code, `${place}: ${error.message}`, { cause: error });
+  }
+}
+
+export function clip(text: string, length: number): string {
+  return text.length > length ? `${text.slice(0, length - 1)}…` : text;
+}
+
+/** A value as it appears in a message: short, and on one line. */
+export function show(value: unknown): string {
+  if (typeof value === 'function') return 'a function';
+  if (typeof value !== 'string' && (typeof value !== 'object' || value === null)) return String(value);
+  try {
+    return clip(JSON.stringify(value), 120);
+  } catch {
+    return 'an object that is not JSON';
+  }
+}
+
+/** ` Did you mean "x"?` for the nearest candidate, or nothing when none is near. */
+export function suggest(word: string, candidates: Iterable<string>): string {
+  const typed = word.toLowerCase().slice(0, 300);
+  let best: string | undefined;
+  let least = Math.max(2, Math.floor(typed.length / 3)) + 1;
+  for (const candidate of candidates) {
+    const apart = distance(typed, candidate.toLowerCase());
+    if (apart < least) [best, least] = [candidate, apart];
+  }
+  return best === undefined ? '' : ` Did you mean ${show(best)}?`;
+}
