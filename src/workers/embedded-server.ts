@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Connection } from '@temporalio/client';
-import proto from '@temporalio/proto';
+import { msToTs } from '@temporalio/common/time';
 import { clip, invalid, messageOf, show, TidegateError } from '../model/errors.js';
 import { lockFolder } from './folder-lock.js';
 import { type HeldPort, holdPort, LOOPBACK } from './ports.js';
@@ -33,6 +33,7 @@ export interface EmbeddedServer {
 const NAMESPACE = 'default';
 const RETENTION_SECONDS = 30 * 24 * 3600;
 const START_TIMEOUT_MS = 60_000;
+const STOP_GRACE_MS = 2000;
 const PORT_TRIES = 3;
 
 /** Starts a Temporal server on this machine, and resolves once its `default` namespace is usable. */
@@ -49,7 +50,8 @@ export async function startServer(options: ServerOptions = {}): Promise<Embedded
       cli,
       pid: server.pid as number,
       exited,
-      stop: () => server.stop().then(() => exited),
+      // A server in memory has nothing to save.
+      stop: () => server.stop(dataDir === undefined ? 0 : STOP_GRACE_MS).then(() => exited),
     };
   } catch (error) {
     await unlock?.();
@@ -76,7 +78,7 @@ async function launch(cli: string, options: ServerOptions): Promise<ServerPorts 
       await untilUsable(server, ports.port);
       return { server, ...ports };
     } catch (cause) {
-      await server.stop();
+      await server.stop(0);
       // Another process can take a port between our look at it and the server's bind.
       if (tries < PORT_TRIES && /address already in use/.test(server.stderr)) continue;
       const said = server.stderr.trim().split('\n');
@@ -141,7 +143,7 @@ async function prepareNamespace(address: string): Promise<void> {
     await connection.withDeadline(Date.now() + 5000, async () => {
       const { config } = await service.describeNamespace({ namespace: NAMESPACE });
       if (Number(config?.workflowExecutionRetentionTtl?.seconds ?? 0) < RETENTION_SECONDS) {
-        const workflowExecutionRetentionTtl = proto.google.protobuf.Duration.fromObject({ seconds: RETENTION_SECONDS });
+        const workflowExecutionRetentionTtl = msToTs(RETENTION_SECONDS * 1000);
         await service.updateNamespace({ namespace: NAMESPACE, config: { workflowExecutionRetentionTtl } });
       }
       // Describing reads the database, while real calls go through a cache that learns of the namespace later.

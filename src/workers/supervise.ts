@@ -8,10 +8,10 @@ export interface Supervised {
   readonly stdout: string;
   readonly stderr: string;
   exited: Promise<void>;
-  stop(): Promise<void>;
+  /** Asks it to end, and kills it after `graceMs`. */
+  stop(graceMs: number): Promise<void>;
 }
 
-const GRACE_MS = 2000;
 const KEPT_CHARACTERS = 8000;
 
 // The system closes our end of the channel however we die, so "disconnect" comes even after kill -9.
@@ -23,7 +23,7 @@ const SUPERVISOR = `
   child.on('spawn', () => process.send(child.pid, () => {}));
   child.on('error', (error) => { console.error(error.message); process.exit(); });
   child.on('exit', () => process.exit());
-  process.on('message', () => { child.kill('SIGINT'); setTimeout(kill, ${GRACE_MS}); });
+  process.on('message', (graceMs) => { child.kill('SIGINT'); setTimeout(kill, graceMs); });
   process.on('disconnect', kill).on('exit', kill);
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => {});
   if (!process.connected) kill();
@@ -65,8 +65,8 @@ export function supervise(program: string, args: string[], env: NodeJS.ProcessEn
   });
   return Object.assign(state, {
     exited,
-    stop() {
-      if (supervisor.connected) supervisor.send('stop', () => {});
+    stop(graceMs: number) {
+      if (supervisor.connected) supervisor.send(graceMs, () => {});
       return exited;
     },
   });
