@@ -1,0 +1,71 @@
+import { spawnSync } from 'node:child_process';
+import { chmodSync, existsSync, readdirSync, rmSync, statSync, utimesSync, writeFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { dirname, join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+
+const root = fileURLToPath(new URL('..', import.meta.url));
+const dist = join(root, 'dist');
+// Written last, so it is there only if the whole build succeeded.
+const bundle = join(dist, 'workflow-bundle.js');
+
+/** @param {string} path */
+function modifiedAt(path) {
+  return statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;
+}
+
+function isFresh() {
+  // Folders count, since only their times show a deletion. So does the lock file: a worker refuses a bundle made by
+  // another version of the SDK.
+  const sources = readdirSync(join(root, 'src'), { recursive: true, encoding: 'utf8' }).map((name) => `src/${name}`);
+  const inputs = ['src', ...sources, 'package.json', 'package-lock.json', 'tsconfig.json', 'scripts/build.js'];
+  const builtAt = modifiedAt(bundle);
+  return inputs.every((input) => modifiedAt(join(root, input)) < builtAt);
+}
+
+function compile() {
+  const typescript = dirname(createRequire(import.meta.url).resolve('typescript/package.json'));
+  const { status } = spawnSync(process.execPath, [join(typescript, 'bin/tsc')], { cwd: root, stdio: 'inherit' });
+  if (status !== 0) process.exit(status ?? 1);
+  const cli = join(dist, 'cli/main.js');
+  if (existsSync(cli)) chmodSync(cli, 0o755);
+}
+
+/** @param {{ resourcePath: string }} module */
+function sourceName({ resourcePath }) {
+  return `tidegate/${resourcePath.replace(root, '')}`;
+}
+
+async function bundleWorkflows() {
+  const { bundleWorkflowCode, DefaultLogger } = await import('@temporalio/worker');
+  const { code } = await bundleWorkflowCode({
+    workflowsPath: join(dist, 'workflows/index.js'),
+    payloadConverterPath: join(dist, 'workflows/payload-converter.js'),
+    preloadModules: [join(dist, 'workflows/preload.js')],
+    logger: new DefaultLogger('WARN'),
+    // The bundle ships in the package, so it must not name this machine's folders. Numbered modules also keep them out
+    // of the ids that webpack gives to ignored imports.
+    webpackConfigHook: (config) => ({
+      ...config,
+      context: root,
+      optimization: { ...config.optimization, moduleIds: 'natural' },
+      output: { ...config.output, pathinfo: false, devtoolModuleFilenameTemplate: sourceName },
+      devtool: 'inline-nosources-source-map',
+    }),
+  });
+  writeFileSync(bundle, code);
+}
+
+if (!isFresh()) {
+  // Standard output belongs to the caller: `npm pack --json` runs this script.
+  console.error('Building Tidegate');
+  const startedAt = new Date();
+  rmSync(dist, { recursive: true, force: true });
+  compile();
+  await bundleWorkflows().catch((error) => {
+    console.error(`The workflows could not be bundled: ${error.message}`);
+    process.exit(1);
+  });
+  // A file saved during the build must count as newer than it.
+  utimesSync(bundle, startedAt, startedAt);
+}
