@@ -1,0 +1,80 @@
+import { statSync } from 'node:fs';
+import { createRequire, isBuiltin } from 'node:module';
+import { isAbsolute } from 'node:path';
+import { fileURLToPath, pathToFileURL } from 'node:url';
+import type { ImportKind, OnResolveArgs, OnResolveResult, Plugin, PluginBuild } from 'esbuild';
+import { resolve } from 'import-meta-resolve';
+import { suggest } from '../model/errors.js';
+
+const OUR_ENTRIES = new Map([
+  ['tidegate', 'dist/index.js'],
+  ['tidegate/client', 'dist/client/index.js'],
+  ['tidegate/testing', 'dist/testing/index.js'],
+  ['tidegate/package.json', 'package.json'],
+]);
+const PACKAGE_ROOT = new URL('../../', import.meta.url);
+const ASKING_ESBUILD = Symbol('asking esbuild');
+
+/**
+ * Leaves packages out of the bundle, named by absolute path, because the bundle runs from another folder.
+ * `names` receives the name that the user wrote for each path.
+ */
+export function externalPackages(names: Map<string, string>): Plugin {
+  return {
+    name: 'external-packages',
+    setup(build) {
+      build.onResolve({ filter: /^[^.]/ }, async (args) => {
+        if (args.pluginData === ASKING_ESBUILD || isAbsolute(args.path)) return undefined;
+        const result = await resolvePackage(build, args);
+        if (result.external && result.path) names.set(result.path, args.path);
+        return result;
+      });
+    },
+  };
+}
+
+async function resolvePackage(build: PluginBuild, args: OnResolveArgs): Promise<OnResolveResult> {
+  const { path: name, importer, kind, resolveDir } = args;
+  if (isBuiltin(name)) return { external: true };
+  if (/^tidegate(\/|$)/.test(name)) {
+    const entry = OUR_ENTRIES.get(name);
+    if (entry) return external(fileURLToPath(new URL(entry, PACKAGE_ROOT)), kind);
+    return { errors: [{ text: `there is no "${name}".${suggest(name, OUR_ENTRIES.keys())}` }] };
+  }
+
+  const byNode = resolveAsNode(name, importer, kind);
+  // esbuild also knows the aliases in tsconfig.json, and paths that leave out their extension.
+  const found = byNode ?? (await build.resolve(name, { importer, kind, resolveDir, pluginData: ASKING_ESBUILD })).path;
+  if (found) {
+    const isPackage = /[/\\]node_modules[/\\]/.test(found) || (byNode && !/^(#|file:)/.test(name));
+    // A workspace's package may point at TypeScript, which Node cannot run.
+    return isPackage && !/\.[cm]?tsx?$/.test(found) ? external(found, kind) : { path: found };
+  }
+
+  const ours = /^zod(\/|$)/.test(name) && resolveAsNode(name, fileURLToPath(import.meta.url), kind);
+  if (ours) return external(ours, kind);
+  // The code may be ready for this to fail, as it is for an optional package.
+  if (kind !== 'import-statement') return { external: true };
+  const packageName = /^(@[^/]+\/)?\w[^/]*/.exec(name)?.[0];
+  const remedy = packageName ? `Check the name, or run "npm install ${packageName}".` : 'Check the name.';
+  return { errors: [{ text: `cannot find "${name}". ${remedy}` }] };
+}
+
+function resolveAsNode(name: string, importer: string, kind: ImportKind): string | undefined {
+  try {
+    const path = isRequire(kind)
+      ? createRequire(importer).resolve(name)
+      : fileURLToPath(resolve(name, pathToFileURL(importer).href));
+    return statSync(path).isFile() ? path : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+function external(path: string, kind: ImportKind): OnResolveResult {
+  return { path: isRequire(kind) ? path : pathToFileURL(path).href, external: true };
+}
+
+function isRequire(kind: ImportKind): boolean {
+  return kind === 'require-call' || kind === 'require-resolve';
+}

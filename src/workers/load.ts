@@ -1,0 +1,121 @@
+import { createHash } from 'node:crypto';
+import { mkdtempSync, realpathSync, rmSync, statSync } from 'node:fs';
+import { writeFile } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { dirname, join, relative, resolve, sep } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { type BuildFailure, build } from 'esbuild';
+import { invalid, messageOf, TidegateError } from '../model/errors.js';
+import { inPlace, type Sources } from './load-in-place.js';
+import { externalPackages } from './load-packages.js';
+
+export interface LoadedModule {
+  exports: Record<string, unknown>;
+  /** Absolute paths of the user's files that went into it. */
+  files: string[];
+  /** Of those files' code: the same on every machine and in every folder. */
+  hash: string;
+}
+
+/** `files` holds those that were read before the failure, since saving any of them may mend it. */
+export type LoadError = TidegateError & { files: string[] };
+
+/** Runs a definitions file as it is on disk now, and gives what it exports. */
+export async function loadModule(file: string): Promise<LoadedModule> {
+  const sources: Sources = new Map();
+  let entry = file;
+  try {
+    entry = locate(file);
+    const exports = await inTemporaryFolder((folder) => run(entry, join(folder, 'definitions.mjs'), sources));
+    return { exports, files: [...sources.keys()].sort(), hash: hashOf(entry, sources) };
+  } catch (cause) {
+    const error = new TidegateError('invalid', explain(cause, file, entry, sources), { cause });
+    throw Object.assign(error, { files: [...sources.keys()].sort() }) satisfies LoadError;
+  }
+}
+
+function locate(file: string): string {
+  const stats = statSync(file, { throwIfNoEntry: false });
+  if (!stats) throw invalid('no such file. Check the path, or create one with "tidegate init".');
+  if (stats.isDirectory()) throw invalid('this is a folder. Name the file that exports your DAGs.');
+  if (!/\.[cm]?[jt]sx?$/.test(file)) throw invalid('a definitions file must end in .ts, .mts, .js or .mjs.');
+  return realpathSync(file);
+}
+
+async function inTemporaryFolder<T>(work: (folder: string) => Promise<T>): Promise<T> {
+  const folder = realpathSync(mkdtempSync(join(tmpdir(), 'tidegate-load-')));
+  const remove = () => rmSync(folder, { recursive: true, force: true });
+  // The user's file may call process.exit().
+  process.once('exit', remove);
+  try {
+    return await work(folder);
+  } finally {
+    process.off('exit', remove);
+    remove();
+  }
+}
+
+async function run(entry: string, outfile: string, sources: Sources): Promise<Record<string, unknown>> {
+  const packages = new Map<string, string>();
+  const { outputFiles } = await build({
+    entryPoints: [entry],
+    absWorkingDir: dirname(entry),
+    outfile,
+    write: false,
+    bundle: true,
+    format: 'esm',
+    platform: 'node',
+    target: `node${process.versions.node}`,
+    keepNames: true,
+    // Node runs every import, whatever a package.json says about side effects.
+    ignoreAnnotations: true,
+    sourcemap: 'inline',
+    logLevel: 'silent',
+    plugins: [externalPackages(packages), inPlace(entry, sources)],
+  });
+  for (const { path, contents } of outputFiles) await writeFile(path, contents);
+  // Node keeps the map from the import on, so stack traces still use it once the file is gone.
+  process.setSourceMapsEnabled(true);
+  try {
+    return { ...(await import(pathToFileURL(outfile).href)) };
+  } catch (error) {
+    // Node's own messages name the bundle and the paths in it, which the user never wrote.
+    if (error instanceof Error) {
+      let message = error.message.replaceAll(outfile, entry);
+      for (const [url, name] of packages) message = message.replaceAll(`'${url}'`, `'${name}'`);
+      if (message !== error.message) error.message = message;
+    }
+    throw error;
+  }
+}
+
+function hashOf(entry: string, sources: Sources): string {
+  const files = [...sources].map(([path, { text }]) =>
+    JSON.stringify([relative(dirname(entry), path).replaceAll(sep, '/'), text.replaceAll('\r\n', '\n')]),
+  );
+  return createHash('sha256').update(files.sort().join('\n')).digest('hex').slice(0, 16);
+}
+
+function explain(error: unknown, file: string, entry: string, sources: Sources): string {
+  const nameOf = (path: string) => (path === entry ? file : join(dirname(file), relative(dirname(entry), path)));
+  if (error instanceof TidegateError) return `${file}: ${error.message}`;
+
+  const problem = (error as Partial<BuildFailure> | null)?.errors?.[0];
+  if (problem?.location) {
+    const { line, column, lineText } = problem.location;
+    const path = resolve(dirname(entry), problem.location.file);
+    // esbuild counts bytes from 0, and editors count characters from 1.
+    const before = Buffer.from(lineText).subarray(0, column).toString().length;
+    const place = `${nameOf(path)}:${line}:${before + 1 - (line === 1 ? (sources.get(path)?.shift ?? 0) : 0)}`;
+    return `${path === entry ? '' : `${file}: `}${place}: ${problem.text}`;
+  }
+
+  // An error from a child process or a library can carry a stack of its own in its message.
+  const message = messageOf(error).split(/\n\s+at |\nRequire stack:/)[0];
+  const frames = error instanceof Error ? (error.stack ?? '').split('\n').filter((line) => /^\s+at /.test(line)) : [];
+  for (const frame of frames) {
+    const path = [...sources.keys()].find((source) => frame.includes(`${source}:`));
+    if (path) return `${file}: ${message} (at ${nameOf(path)}:${/:(\d+):\d+\)?$/.exec(frame)?.[1]})`;
+  }
+  return `${file}: ${message}`;
+}
