@@ -1,0 +1,56 @@
+import { z } from 'zod';
+import type { LogId } from './ids.js';
+import { lazy } from './parse.js';
+import { type Condition, conditionSchema, type LogSpec, logSpecSchema } from './spec.js';
+
+/** What the rest of the namespace needs to know of a DAG. */
+export interface DagOutline {
+  id: string;
+  hash: string;
+  inputs: LogId[];
+  /** What makes data start it; null when nothing does. */
+  on: Condition | null;
+  outlets: LogId[];
+}
+
+export interface ProjectOutline {
+  name: string;
+  dags: DagOutline[];
+  logs: LogSpec[];
+}
+
+export interface ProjectEntry extends ProjectOutline {
+  revision: number;
+  /** Workflows that may not have heard of this revision yet. A deploy that breaks off leaves them to the next. */
+  unapplied: { dags: string[]; logs: LogSpec[] };
+}
+
+/** Every project in a namespace. */
+export interface Catalog {
+  revision: number;
+  projects: ProjectEntry[];
+}
+
+export interface Proposal {
+  id: string;
+  at: number;
+  project: ProjectOutline;
+}
+
+export const proposalSchema = lazy((): z.ZodType<Proposal> => {
+  const logs = z.array(z.string());
+  const dag = z.looseObject({
+    id: z.string(),
+    hash: z.string(),
+    inputs: logs,
+    on: conditionSchema().nullable(),
+    outlets: logs,
+  });
+  return z.object({
+    id: z.string(),
+    at: z.int(),
+    project: z.object({ name: z.string(), dags: z.array(dag), logs: z.array(logSpecSchema()) }),
+  });
+});
+
+export const appliedSchema = lazy(() => z.object({ project: z.string(), revision: z.int() }));

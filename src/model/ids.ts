@@ -1,0 +1,69 @@
+import { invalid, show } from './errors.js';
+import { byteLength, hash } from './json.js';
+import { BUDGET, LIMITS } from './limits.js';
+
+/** The workflow id of an asset's or an alias's log. */
+export type LogId = string;
+
+export const ENGINE_QUEUE = 'tidegate';
+export const CATALOG_ID = 'tidegate:catalog';
+
+export const ID_PATTERN = /^[\p{L}\p{N}][\p{L}\p{N}\p{M}_.-]*$/u;
+
+/** DAG, task and run ids hold no colon, so that `run:<dag>:<run>` splits in only one way. */
+export function checkId(value: unknown, what: string): string {
+  if (typeof value !== 'string' || !ID_PATTERN.test(value) || byteLength(value) > LIMITS.idLength) {
+    throw invalid(
+      `${what} must be letters, digits, "_", "." or "-", start with a letter or digit, and fit in ${LIMITS.idLength} bytes, got ${show(value)}.`,
+    );
+  }
+  return value;
+}
+
+/** `text` if it fits in `bytes`; otherwise its beginning and a hash of the whole. */
+function fit(text: string, bytes: number): string {
+  if (byteLength(text) <= bytes) return text;
+  const ending = `~${hash(text, 24)}`;
+  const kept = [...text].slice(0, bytes);
+  while (byteLength(kept.join('')) + ending.length > bytes) kept.pop();
+  return kept.join('') + ending;
+}
+
+export function assetLogId(uri: string): LogId {
+  return fit(`asset:${uri}`, BUDGET.workflowIdBytes);
+}
+
+export function aliasLogId(name: string): LogId {
+  return fit(`alias:${name}`, BUDGET.workflowIdBytes);
+}
+
+export function isAlias(log: LogId): boolean {
+  return log.startsWith('alias:');
+}
+
+/** A log's stand-in where many are listed. */
+export function logTag(log: LogId): string {
+  return hash(log, 10);
+}
+
+/** Padded, so that one log's pages sort by seq. */
+export function pageId(log: LogId, epoch: number, from: number): string {
+  return `page:${fit(log, 200)}:${epoch}:${String(from).padStart(12, '0')}`;
+}
+
+export function dagWorkflowId(dag: string): string {
+  return `dag:${dag}`;
+}
+
+export function runWorkflowId(dag: string, run: string): string {
+  return `run:${dag}:${run}`;
+}
+
+export function projectQueue(project: string): string {
+  return `tidegate:${project}`;
+}
+
+/** `2026-10-18T09:00:00.000Z` as `20261018T090000Z`, for run ids. */
+export function stamp(at: number): string {
+  return new Date(at).toISOString().replace(/[-:]|\.\d+/g, '');
+}

@@ -1,0 +1,75 @@
+import { sha256 } from '@noble/hashes/sha2.js';
+import { bytesToHex } from '@noble/hashes/utils.js';
+import { invalid } from './errors.js';
+import { formatBytes, LIMITS } from './limits.js';
+
+export type Json = null | boolean | number | string | Json[] | { [key: string]: Json };
+export type JsonObject = { [key: string]: Json };
+
+const utf8 = new TextEncoder();
+
+export function byteLength(text: string): number {
+  return /^[ -~]*$/.test(text) ? text.length : utf8.encode(text).length;
+}
+
+export function sizeOf(value: unknown): number {
+  return byteLength(JSON.stringify(value) ?? '');
+}
+
+/** The first `length` hex digits of the text's SHA-256. */
+export function hash(text: string, length: number): string {
+  return bytesToHex(sha256(utf8.encode(text)).subarray(0, Math.ceil(length / 2))).slice(0, length);
+}
+
+export function isRecord(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+/** JSON with sorted keys: equal values give equal text. */
+export function canonical(value: unknown): string {
+  return JSON.stringify(value, (_key, part: unknown) =>
+    isRecord(part) ? Object.fromEntries(Object.entries(part).sort(([a], [b]) => (a < b ? -1 : 1))) : part,
+  );
+}
+
+/**
+ * A copy of `value` as it will read after storage. Refuses what JSON would silently change (NaN, a Map, a
+ * function) and anything over `maxBytes`. A Date becomes its ISO string, and an undefined field is left out.
+ */
+export function toJson(value: unknown, what: string, maxBytes: number): Json {
+  refuseNonJson(value, what, []);
+  const text = JSON.stringify(value) ?? 'null';
+  const bytes = byteLength(text);
+  if (bytes > maxBytes) {
+    throw invalid(
+      `${what} is ${formatBytes(bytes)}, over the limit of ${formatBytes(maxBytes)}. Store the data elsewhere and pass its location.`,
+    );
+  }
+  return JSON.parse(text) as Json;
+}
+
+function refuseNonJson(value: unknown, what: string, path: string[]): void {
+  const kind = nonJsonKind(value);
+  if (kind) throw invalid(`${[what, ...path].join('.')} is ${kind}, which JSON cannot hold. Convert it first.`);
+  if (typeof value !== 'object' || value === null || hasToJson(value)) return;
+  if (path.length >= LIMITS.jsonDepth) {
+    throw invalid(`${what} refers to itself or is nested more than ${LIMITS.jsonDepth} levels deep. Flatten it.`);
+  }
+  for (const [key, part] of Object.entries(value)) {
+    path.push(key);
+    refuseNonJson(part, what, path);
+    path.pop();
+  }
+}
+
+function hasToJson(value: object): boolean {
+  return 'toJSON' in value && typeof value.toJSON === 'function';
+}
+
+function nonJsonKind(value: unknown): string | undefined {
+  if (typeof value === 'number') return Number.isFinite(value) ? undefined : String(value);
+  if (typeof value === 'function' || typeof value === 'bigint' || typeof value === 'symbol') return `a ${typeof value}`;
+  if (typeof value !== 'object' || value === null || hasToJson(value)) return undefined;
+  const tag = Object.prototype.toString.call(value).slice(8, -1);
+  return tag === 'Object' || tag === 'Array' ? undefined : `a ${tag}`;
+}

@@ -1,0 +1,45 @@
+const KB = 1024;
+const MB = 1024 * KB;
+
+/** Limits that users meet. docs/limits.md lists them; a test keeps the two in step. */
+export const LIMITS = {
+  extraBytes: 64 * KB,
+  metaBytes: 16 * KB,
+  jsonDepth: 64,
+  uriLength: 1500,
+  idLength: 100,
+  eventTextLength: 1024,
+  resultBytes: 256 * KB,
+  taskInputBytes: 1.5 * MB,
+  runBytes: 24 * MB,
+  emitsPerTask: 1000,
+  emitBytes: 512 * KB,
+  tasksPerDag: 1000,
+  inputsPerDag: 500,
+  attemptsPerRun: 4000,
+  specBytes: 384 * KB,
+  activeRuns: 500,
+  queuedRuns: 500,
+  catalogBytes: 1.5 * MB,
+  signalBytes: 4 * KB,
+  recentIds: 20_000,
+} as const;
+
+/** Sizes that keep the engine inside Temporal's own limits. */
+export const BUDGET = {
+  /** Temporal refuses a payload over 2 MB, and a codec may inflate one. */
+  payloadBytes: 1 * MB,
+  /** Temporal terminates a workflow whose task completion passes 4 MB. */
+  commandBytes: 1.5 * MB,
+  updateBytes: 512 * KB,
+  updateEvents: 2000,
+  inlineBytes: 3 * KB,
+  workflowIdBytes: 255,
+} as const;
+
+export function formatBytes(bytes: number): string {
+  if (bytes < KB) return `${bytes} bytes`;
+  const [size, unit] = bytes < MB ? [bytes / KB, 'KB'] : [bytes / MB, 'MB'];
+  // Rounded up, so that a size just past a limit never prints as the limit.
+  return `${Math.ceil(size * 10) / 10} ${unit}`;
+}

@@ -1,0 +1,153 @@
+import { z } from 'zod';
+import type { Entry } from './event.js';
+import type { LogId } from './ids.js';
+import { lazy } from './parse.js';
+import { type DagSpec, dagSpecSchema, type LogSpec, logSpecSchema } from './spec.js';
+
+export const WORKFLOW = {
+  catalog: 'tidegateCatalog',
+  log: 'tidegateLog',
+  page: 'tidegatePage',
+  dag: 'tidegateDag',
+  run: 'tidegateRun',
+} as const;
+
+export const SIGNAL = {
+  propose: 'propose',
+  applied: 'applied',
+  configure: 'configure',
+  publish: 'publish',
+  deploy: 'deploy',
+  retire: 'retire',
+  deliver: 'deliver',
+  pause: 'pause',
+  resume: 'resume',
+} as const;
+
+export const UPDATE = { append: 'append', trigger: 'trigger', discard: 'discard' } as const;
+
+export const QUERY = { status: 'status', why: 'why', tail: 'tail', pages: 'pages', snapshot: 'snapshot' } as const;
+
+/** The version of the core's rules. A generation keeps the number that it began with, so that it replays alike. */
+export const RULES = 1;
+
+/** What a payload decodes to when it is not JSON. */
+export const UNREADABLE = '$tidegate.unreadable';
+
+export interface Message {
+  name: string;
+  body: unknown;
+}
+
+/** Signals that a closed generation received and never handled. */
+export interface Salvage {
+  runId: string;
+  /** Signals to pass over, counted from `token`. */
+  skip: number;
+  /** A position in the history, in base64. */
+  token?: string;
+}
+
+/** The input of a log or a DAG: `first` for a new one, `state` for one that continues. */
+export interface Generation<State, First> {
+  rules: number;
+  first?: First;
+  state?: State;
+  /** A closed run whose state to take over: one that was terminated, or the one that followed a reset. */
+  recover?: { runId: string; reset: boolean };
+  salvage?: Salvage[];
+  /** Continue as new after this many turns. Tests use it to cross generations often. */
+  turns?: number;
+}
+
+/** A generation's state, and where to find the signals that it does not include yet. */
+export interface Snapshot<State> {
+  state?: State;
+  salvage: Salvage[];
+}
+
+/** All that a log needs from the catalog. The highest revision wins, in whatever order they come. */
+export interface LogConfig {
+  revision: number;
+  spec: LogSpec;
+  subscribers: string[];
+}
+
+export interface Deployment {
+  revision: number;
+  spec: DagSpec;
+}
+
+/** Tells a DAG that a log has events `from` to `to`. */
+export interface Delivery {
+  log: LogId;
+  epoch: number;
+  from: number;
+  to: number;
+  /** The newest `at` in the log. */
+  at: number;
+  /** Whether any of them was emitted together with events of another log. */
+  steps: boolean;
+  /** The events themselves, when they are few. */
+  entries?: Entry[];
+}
+
+/** A sealed stretch of a log. It is the input of a workflow that is never run until it expires. */
+export interface Page {
+  /** The newest `at` in the log up to the end of this page. */
+  newest: number;
+  entries: Entry[];
+}
+
+export interface TailRequest {
+  from: number;
+  to: number;
+}
+
+export interface Tail {
+  uri: string;
+  epoch: number;
+  head: number;
+  /** Events up to this seq are in pages. */
+  sealed: number;
+  entries: Entry[];
+}
+
+const whole = lazy(() => z.int().nonnegative());
+
+export const logConfigSchema = lazy(
+  (): z.ZodType<LogConfig> => z.object({ revision: whole(), spec: logSpecSchema(), subscribers: z.array(z.string()) }),
+);
+
+export const deploymentSchema = lazy(
+  (): z.ZodType<Deployment> => z.object({ revision: whole(), spec: dagSpecSchema() }),
+);
+
+export const revisionSchema = lazy(() => z.object({ revision: whole() }));
+
+export const deliverySchema = lazy((): z.ZodType<Delivery> => {
+  const at = whole().max(8.64e15);
+  const step = z.object({ id: z.string(), logs: z.array(z.string()), size: whole() });
+  const entry = z.looseObject({ id: z.string(), seq: whole(), at, step: step.optional() });
+  return z
+    .object({
+      log: z.string(),
+      epoch: whole(),
+      from: whole().min(1),
+      to: whole(),
+      at,
+      steps: z.boolean(),
+      entries: z.array(entry).optional(),
+    })
+    .refine(
+      ({ from, to, entries }) =>
+        from <= to && (!entries || (entries.length === to - from + 1 && entries.every((e, i) => e.seq === from + i))),
+      'must hold the events that it names',
+    );
+});
+
+export const triggerSchema = lazy(() => z.strictObject({ id: z.string() }));
+export type TriggerRequest = z.infer<ReturnType<typeof triggerSchema>>;
+
+export const discardSchema = lazy(() => z.strictObject({ log: z.string().optional() }));
+export type DiscardRequest = z.infer<ReturnType<typeof discardSchema>>;

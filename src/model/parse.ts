@@ -1,0 +1,53 @@
+import { z } from 'zod';
+import { clip, invalid, show, suggest } from './errors.js';
+import { isRecord } from './json.js';
+
+/**
+ * Builds a value on first use. Modules that workflows share are frozen with all that they export, and zod
+ * schemas cache as they run, so they are kept behind a function.
+ */
+export function lazy<T>(build: () => T): () => T {
+  let value: T | undefined;
+  return () => (value ??= build());
+}
+
+/** Parses `value`, or throws an error such as `extra.rows must be a number, got "12".` */
+export function parse<T>(schema: z.ZodType<T>, value: unknown, what: string, root: string = what): T {
+  const result = schema.safeParse(value);
+  if (result.success) return result.data;
+  const [issue] = result.error.issues as [z.core.$ZodIssue];
+  const place = issue.path.length === 0 ? what : [root, ...issue.path.map(String)].filter(Boolean).join('.');
+  const got = issue.path.reduce<unknown>((part, key) => (part as Record<PropertyKey, unknown> | null)?.[key], value);
+  throw invalid(describe(issue, clip(place, 200), got, schema));
+}
+
+const NOUNS: Record<string, string> = { int: 'a whole number', record: 'an object', boolean: 'true or false' };
+
+function describe(issue: z.core.$ZodIssue, place: string, got: unknown, schema: z.ZodType): string {
+  if (issue.code === 'unrecognized_keys') {
+    const key = issue.keys[0] as string;
+    const known = issue.path.length === 0 && schema instanceof z.ZodObject ? Object.keys(schema.shape) : [];
+    return `${place} has the unknown field ${show(key)}.${suggest(key, known)}`;
+  }
+  const ending = got === undefined ? 'but is missing.' : `got ${show(got)}.`;
+  if (issue.code === 'invalid_type') {
+    const noun = NOUNS[issue.expected] ?? `${/^[aeiou]/.test(issue.expected) ? 'an' : 'a'} ${issue.expected}`;
+    return `${place} must be ${noun}, ${ending}`;
+  }
+  if (issue.code === 'invalid_value') return `${place} must be ${issue.values.map(show).join(' or ')}, ${ending}`;
+  return `${place}${issue.message.startsWith('must ') ? '' : ':'} ${clip(issue.message, 300)}, ${ending}`;
+}
+
+/** Returns `options` once it is an object with only `known` keys. */
+export function checkOptions<T extends object>(options: T, known: readonly string[]): T {
+  if (!isRecord(options)) throw invalid(`the options must be an object, got ${show(options)}.`);
+  const unknown = Object.keys(options).find((key) => !known.includes(key));
+  if (unknown === undefined) return options;
+  const remedy = suggest(unknown, known) || ` The options are ${known.join(', ')}.`;
+  throw invalid(`unknown option ${show(unknown)}.${remedy}`);
+}
+
+export function wholeNumber(value: unknown, what: string, least: number, most: number): number {
+  if (typeof value === 'number' && Number.isInteger(value) && value >= least && value <= most) return value;
+  throw invalid(`${what} must be a whole number from ${least} to ${most}, got ${show(value)}.`);
+}

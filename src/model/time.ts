@@ -1,0 +1,68 @@
+import ms from 'ms';
+import { invalid, show } from './errors.js';
+
+/** Milliseconds, or text such as `'90s'`, `'2h'` or `'7 days'`. */
+export type Duration = number | string;
+/** A `Date`, or an ISO string such as `'2026-10-18T09:00:00Z'`. */
+export type Instant = Date | string;
+
+export const SECOND = 1000;
+export const MINUTE = 60 * SECOND;
+export const HOUR = 60 * MINUTE;
+export const DAY = 24 * HOUR;
+
+/** Temporal's timers overflow at 292 years. */
+const LONGEST = ms('100y');
+
+export function toMillis(value: unknown, what: string): number {
+  const millis = typeof value === 'string' && value.trim() !== '' ? ms(value.trim() as ms.StringValue) : value;
+  if (typeof millis !== 'number' || !(millis > 0) || millis > LONGEST) {
+    throw invalid(
+      `${what} must be a positive duration of at most 100 years, such as "90s", "2h" or a number of milliseconds, got ${show(value)}.`,
+    );
+  }
+  return Math.ceil(millis);
+}
+
+const ISO = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?)(Z|[+-]\d\d(?::?\d\d)?)?)?$/i;
+
+/** Epoch milliseconds, or NaN. Text with no offset is UTC, never the machine's own zone. */
+export function parseInstant(text: string): number {
+  const [, date, time = '00:00', offset = 'Z'] = ISO.exec(text.trim()) ?? [];
+  // Date.parse would read 30 February as 2 March.
+  if (!date || new Date(`${date}T00:00Z`).getUTCDate() !== Number(date.slice(8))) return Number.NaN;
+  const zone = offset.length === 1 ? 'Z' : `${offset.slice(0, 3)}:${offset.slice(3).replace(':', '') || '00'}`;
+  return Date.parse(`${date}T${time}${zone}`);
+}
+
+export function toInstant(value: unknown, what: string): number {
+  const at = value instanceof Date ? value.getTime() : typeof value === 'string' ? parseInstant(value) : Number.NaN;
+  if (Number.isNaN(at)) {
+    throw invalid(`${what} must be a Date or an ISO time such as "2026-10-18T09:00:00Z", got ${show(value)}.`);
+  }
+  return at;
+}
+
+export function iso(at: number): string {
+  return new Date(at).toISOString();
+}
+
+export function isoOrNull(at: number | null | undefined): string | null {
+  return at === null || at === undefined ? null : iso(at);
+}
+
+export function formatDuration(millis: number): string {
+  return ms(millis);
+}
+
+/** The earliest of the times that are set. */
+export function earliest(times: Iterable<number | null | undefined>): number | null {
+  let first: number | null = null;
+  for (const at of times) if (at !== null && at !== undefined && (first === null || at < first)) first = at;
+  return first;
+}
+
+/** The wait before the nth retry: `first`, doubled each time, up to `longest`. */
+export function backoff(failures: number, first: number, longest: number): number {
+  return Math.min(first * 2 ** Math.min(failures - 1, 40), longest);
+}
