@@ -1,0 +1,88 @@
+import type { DagOutline, ProjectOutline } from '../../model/catalog.js';
+import { invalid, show, TidegateError } from '../../model/errors.js';
+import { isAlias, type LogId } from '../../model/ids.js';
+import { sizeOf } from '../../model/json.js';
+import { formatBytes, LIMITS } from '../../model/limits.js';
+import { type LogSpec, labelOf } from '../../model/spec.js';
+import { evaluate } from '../condition.js';
+
+/** Throws unless `project` can live beside `others`. */
+export function checkProject(project: ProjectOutline, others: ProjectOutline[]): void {
+  const all = [...others.map(({ name, dags, logs }) => ({ name, dags, logs })), project];
+  const owners = new Map(others.flatMap(({ name, dags }) => dags.map((dag) => [dag.id, name] as const)));
+  const taken = project.dags.find((dag) => owners.has(dag.id));
+  if (taken) {
+    throw new TidegateError(
+      'conflict',
+      `dag ${show(taken.id)} belongs to the project ${show(owners.get(taken.id))}, not to ${show(project.name)}. Rename the DAG, or remove it from that project first.`,
+    );
+  }
+  const logs = all.flatMap((each) => each.logs);
+  checkNames(logs);
+  checkLoops(
+    all.flatMap((each) => each.dags),
+    logs,
+  );
+  const bytes = sizeOf(all);
+  if (bytes > LIMITS.catalogBytes) {
+    throw invalid(
+      `the namespace's DAGs, assets and schemas would take ${formatBytes(bytes)}, over the limit of ${formatBytes(LIMITS.catalogBytes)}. Move a project to another namespace.`,
+    );
+  }
+}
+
+function checkNames(logs: LogSpec[]): void {
+  const named = new Map(logs.filter(({ log }) => !isAlias(log)).map(({ uri }) => [uri, uri]));
+  for (const { name, uri } of logs) {
+    if (name === undefined) continue;
+    const other = named.get(name) ?? uri;
+    if (other !== uri) {
+      throw new TidegateError(
+        'conflict',
+        `${show(name)} names two assets, ${show(other)} and ${show(uri)}. Rename one.`,
+      );
+    }
+    named.set(name, uri);
+  }
+}
+
+function index(dags: DagOutline[], logsOf: (dag: DagOutline) => LogId[]): Map<LogId, Set<DagOutline>> {
+  const byLog = new Map<LogId, Set<DagOutline>>();
+  for (const dag of dags) for (const log of logsOf(dag)) byLog.set(log, (byLog.get(log) ?? new Set()).add(dag));
+  return byLog;
+}
+
+/**
+ * A cycle is refused only if it needs nothing from outside: `all(own output, something else)` stops by itself. DAGs
+ * that the rest cannot start are struck off until none is left, or only ones that keep each other going.
+ */
+function checkLoops(dags: DagOutline[], logs: LogSpec[]): void {
+  const producers = index(dags, (dag) => dag.outlets);
+  const consumers = index(dags, (dag) => dag.inputs);
+  const fed = (log: LogId | undefined): boolean => (producers.get(log ?? '')?.size ?? 0) > 0;
+  const left = new Set(dags);
+  const doubtful = [...dags];
+  for (let dag = doubtful.pop(); dag; dag = doubtful.pop()) {
+    const { on, inputs, outlets } = dag;
+    if (!left.has(dag) || (on !== null && evaluate(on, (input) => fed(inputs[input])).met)) continue;
+    left.delete(dag);
+    for (const log of outlets) {
+      producers.get(log)?.delete(dag);
+      if (!fed(log)) doubtful.push(...(consumers.get(log) ?? []));
+    }
+  }
+
+  let [dag] = left;
+  const path = new Map<DagOutline, string>();
+  while (dag && !path.has(dag)) {
+    const log: LogId = dag.inputs.find(fed) ?? '';
+    path.set(dag, labelOf(logs.find((spec) => spec.log === log) ?? { log, uri: log }));
+    [dag] = producers.get(log) ?? [];
+  }
+  if (!dag) return;
+  const loop = [...path].slice([...path.keys()].indexOf(dag)).reverse();
+  const steps = loop.map(([next, input]) => ` → ${input} → dag ${show(next.id)}`).join('');
+  throw invalid(
+    `these DAGs would trigger each other for ever: dag ${show(dag.id)}${steps}. Remove an outlet, or make one of them also wait for something outside the loop.`,
+  );
+}

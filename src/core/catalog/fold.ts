@@ -1,0 +1,96 @@
+import {
+  appliedSchema,
+  type Catalog,
+  type DagOutline,
+  type ProjectEntry,
+  type ProjectOutline,
+  type Proposal,
+  proposalSchema,
+} from '../../model/catalog.js';
+import { TidegateError } from '../../model/errors.js';
+import { canonical, hash } from '../../model/json.js';
+import { type Message, SIGNAL } from '../../model/messages.js';
+import { parse } from '../../model/parse.js';
+import { type LogSpec, outletsOf, type ProjectSpec } from '../../model/spec.js';
+import { checkProject } from './check.js';
+
+export function emptyCatalog(): Catalog {
+  return { revision: 0, projects: [] };
+}
+
+export function outline({ name, dags, logs }: ProjectSpec): ProjectOutline {
+  return {
+    name,
+    logs,
+    dags: dags.map((dag) => ({
+      id: dag.id,
+      hash: hash(canonical(dag), 16),
+      inputs: dag.inputs.map((input) => input.log),
+      on: dag.condition,
+      outlets: outletsOf(dag),
+    })),
+  };
+}
+
+export function projectIn(catalog: Catalog, name: string): ProjectEntry | undefined {
+  return catalog.projects.find((project) => project.name === name);
+}
+
+/** The DAGs that differ between two versions of a project, and the logs whose configuration may. */
+export function changes(before: ProjectOutline | undefined, after: ProjectOutline): ProjectEntry['unapplied'] {
+  const dags = differing<DagOutline>(before?.dags ?? [], after.dags, (dag) => dag.id);
+  const logs = differing<LogSpec>(before?.logs ?? [], after.logs, (spec) => spec.log);
+  const touched = new Set([...logs.map(({ log }) => log), ...dags.flatMap((dag) => [...dag.inputs, ...dag.outlets])]);
+  return {
+    dags: [...new Set(dags.map((dag) => dag.id))],
+    logs: distinct([...(before?.logs ?? []), ...after.logs].filter(({ log }) => touched.has(log))),
+  };
+}
+
+function differing<T>(before: T[], after: T[], key: (item: T) => string): T[] {
+  const only = (these: T[], those: T[]): T[] => {
+    const known = new Map(those.map((item) => [key(item), canonical(item)]));
+    return these.filter((item) => known.get(key(item)) !== canonical(item));
+  };
+  return [...only(before, after), ...only(after, before)];
+}
+
+function distinct(logs: LogSpec[]): LogSpec[] {
+  return [...new Map(logs.map(({ log, uri }) => [log, { log, uri }])).values()];
+}
+
+/** The catalog with the project replaced. Throws if the project does not fit beside the others. */
+export function accept(catalog: Catalog, { at, project }: Proposal): Catalog {
+  const others = catalog.projects.filter(({ name }) => name !== project.name);
+  checkProject(project, others);
+  const before = projectIn(catalog, project.name);
+  const changed = changes(before, project);
+  // Revisions follow the clock, so that they still rise if the catalog is ever lost and begun again.
+  const revision = Math.max(catalog.revision + 1, at);
+  const unapplied = {
+    dags: [...new Set([...(before?.unapplied.dags ?? []), ...changed.dags])],
+    logs: distinct([...(before?.unapplied.logs ?? []), ...changed.logs]),
+  };
+  return { revision, projects: [...others, { ...project, revision, unapplied }] };
+}
+
+/**
+ * The catalog after one of its signals. Its workflow and its readers both fold the same history with this, which
+ * settles racing deploys with no lock and no worker. A refused or malformed signal changes nothing.
+ */
+export function fold(catalog: Catalog, { name, body }: Message): Catalog {
+  try {
+    if (name === SIGNAL.propose) return accept(catalog, parse(proposalSchema(), body, name));
+    if (name !== SIGNAL.applied) return catalog;
+    const applied = parse(appliedSchema(), body, name);
+    const projects = catalog.projects.map((project) =>
+      project.name === applied.project && project.revision === applied.revision
+        ? { ...project, unapplied: { dags: [], logs: [] } }
+        : project,
+    );
+    return { ...catalog, projects };
+  } catch (error) {
+    if (!(error instanceof TidegateError || error instanceof RangeError)) throw error;
+    return catalog;
+  }
+}

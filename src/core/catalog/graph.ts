@@ -1,0 +1,23 @@
+import { dagWorkflowId, isAlias } from '../../model/ids.js';
+import { labelOf } from '../../model/spec.js';
+import type { Directory } from './lookup.js';
+
+/** Which assets feed which DAGs. A node's `id` is its workflow id. */
+export interface Graph {
+  nodes: { id: string; kind: 'asset' | 'alias' | 'dag'; name: string }[];
+  edges: { from: string; to: string }[];
+}
+
+export function graphOf({ logs, dags }: Directory): Graph {
+  const graph: Graph = { nodes: [], edges: [] };
+  for (const spec of logs.values()) {
+    graph.nodes.push({ id: spec.log, kind: isAlias(spec.log) ? 'alias' : 'asset', name: labelOf(spec) });
+  }
+  for (const dag of dags.values()) {
+    const id = dagWorkflowId(dag.id);
+    graph.nodes.push({ id, kind: 'dag', name: dag.id });
+    for (const log of new Set(dag.inputs)) graph.edges.push({ from: log, to: id });
+    for (const log of dag.outlets) graph.edges.push({ from: id, to: log });
+  }
+  return graph;
+}

@@ -1,0 +1,74 @@
+import type { Catalog, DagOutline } from '../../model/catalog.js';
+import { show, suggest, TidegateError } from '../../model/errors.js';
+import { aliasLogId, assetLogId, isAlias, type LogId } from '../../model/ids.js';
+import type { LogConfig } from '../../model/messages.js';
+import type { LogRef, LogSpec } from '../../model/spec.js';
+import { normaliseName, normaliseUri } from '../../model/uri.js';
+
+/** A catalog, indexed. */
+export class Directory {
+  readonly logs = new Map<LogId, LogSpec>();
+  readonly dags = new Map<string, DagOutline & { project: string }>();
+  private readonly names = new Map<string, LogId>();
+  private readonly subscribers = new Map<LogId, Set<string>>();
+
+  constructor(readonly catalog: Catalog) {
+    const produced: LogSpec[] = [];
+    for (const project of catalog.projects) {
+      const outlets = new Set(project.dags.flatMap((dag) => dag.outlets));
+      for (const spec of project.logs) {
+        this.merge(spec);
+        if (spec.name !== undefined) this.names.set(spec.name, spec.log);
+        if (outlets.has(spec.log)) produced.push(spec);
+      }
+      for (const dag of project.dags) {
+        this.dags.set(dag.id, { ...dag, project: project.name });
+        for (const log of dag.inputs) this.subscribers.set(log, (this.subscribers.get(log) ?? new Set()).add(dag.id));
+      }
+    }
+    // Where projects describe an asset differently, its producer is right; failing that, the newest deploy.
+    for (const spec of produced) this.merge(spec);
+  }
+
+  private merge(spec: LogSpec): void {
+    this.logs.set(spec.log, { ...this.logs.get(spec.log), ...spec });
+  }
+
+  /** Also for a log that no project declares: one that was removed, or one that a task reached through an alias. */
+  configOf({ log, uri }: LogRef): LogConfig {
+    return {
+      revision: this.catalog.revision,
+      spec: this.logs.get(log) ?? { log, uri },
+      subscribers: [...(this.subscribers.get(log) ?? [])],
+    };
+  }
+
+  /** The log that a name, a URI or `alias:<name>` stands for, declared or not. */
+  locate(text: string): LogRef {
+    const name = normaliseName(text, 'the asset');
+    const named = this.logs.get(this.names.get(name) ?? '');
+    if (named) return named;
+    const uri = normaliseUri(name);
+    const log = assetLogId(uri);
+    return this.logs.get(log) ?? this.logs.get(aliasLogId(name.replace(/^alias:/, ''))) ?? { log, uri };
+  }
+
+  unknownLog({ log, uri }: LogRef): TidegateError {
+    const known = [...this.names.keys(), ...[...this.logs.values()].map((spec) => spec.uri)];
+    return notFound(isAlias(log) ? 'alias' : 'asset', uri, known);
+  }
+
+  dag(id: string): DagOutline & { project: string } {
+    const dag = this.dags.get(id);
+    if (!dag) throw notFound('DAG', id, [...this.dags.keys()]);
+    return dag;
+  }
+}
+
+function notFound(kind: string, name: string, known: string[]): TidegateError {
+  const remedy =
+    known.length === 0
+      ? ' Nothing is deployed yet: run "tidegate dev FILE" or "tidegate deploy FILE".'
+      : suggest(String(name), known) || ' Deploy a file that declares it; "tidegate status" lists what is deployed.';
+  return new TidegateError('not-found', `unknown ${kind} ${show(name)}.${remedy}`);
+}

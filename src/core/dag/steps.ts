@@ -1,0 +1,37 @@
+import { logTag } from '../../model/ids.js';
+import { admit } from './gate.js';
+import type { DagState, Feed } from './state.js';
+
+/** Past this many staged segments, steps are let through in part rather than grow the state. */
+const MAX_STAGED = 600;
+
+/**
+ * Passes staged events to the gate, as far as that splits no step. Each feed keeps its order, so holding one step
+ * back holds the steps behind it, and with them their parts in other feeds.
+ */
+export function release(state: DagState, now: number): void {
+  const feeds = Object.entries(state.feeds).filter(([, feed]) => feed.staged.length > 0);
+  const total = feeds.reduce((sum, [, feed]) => sum + feed.staged.length, 0);
+  const cuts = feeds.map(([log, feed]) => ({ log, feed, count: feed.staged.length }));
+
+  for (let moved = total <= MAX_STAGED; moved; ) {
+    const present = new Set(cuts.flatMap(({ log, feed, count }) => partsIn(log, feed, count)));
+    moved = false;
+    for (const cut of cuts) {
+      const blocked = cut.feed.staged.findIndex(
+        ({ step, until }) => step && until > now && step.logs.some((tag) => !present.has(`${tag} ${step.id}`)),
+      );
+      if (blocked === -1 || blocked >= cut.count) continue;
+      cut.count = blocked;
+      moved = true;
+    }
+  }
+  for (const { log, feed, count } of cuts)
+    for (const segment of feed.staged.splice(0, count)) admit(state, log, segment);
+}
+
+function partsIn(log: string, feed: Feed, count: number): string[] {
+  const steps = feed.staged.slice(0, count).flatMap(({ step }) => step ?? []);
+  const tag = steps.length > 0 ? logTag(log) : '';
+  return steps.map((step) => `${tag} ${step.id}`);
+}

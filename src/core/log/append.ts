@@ -1,0 +1,66 @@
+import { invalid, show, suggest, within } from '../../model/errors.js';
+import { compileSchema, type Draft, type Entry, parseDraft } from '../../model/event.js';
+import { isAlias } from '../../model/ids.js';
+import { isRecord, sizeOf } from '../../model/json.js';
+import { logConfigSchema, type Message, SIGNAL } from '../../model/messages.js';
+import { parse } from '../../model/parse.js';
+import { parseInstant } from '../../model/time.js';
+import { checkReadable, handleOrReport } from '../problems.js';
+import { remember } from './seen.js';
+import { configure, type LogState } from './state.js';
+
+function check(state: LogState, value: unknown): Draft {
+  checkReadable(value);
+  const draft = parseDraft(value, compileSchema(state.spec.schema));
+  if (isAlias(state.spec.log)) {
+    if (!draft.asset) throw invalid('an event reaches an alias only from a task that names its asset.');
+  } else delete draft.asset;
+  return draft;
+}
+
+/** Appends all of a batch, or throws and appends none. Gives each event's seq, or null for a repeat of an id. */
+export function appendBatch(state: LogState, batch: unknown, now: number): (number | null)[] {
+  if (!Array.isArray(batch)) throw invalid(`expected a list of events, got ${show(batch)}.`);
+  const drafts = batch.map((value, i) => within(`event ${i + 1}`, () => check(state, value)));
+  return append(state, drafts, now);
+}
+
+function append(state: LogState, drafts: Draft[], now: number): (number | null)[] {
+  return drafts.map((draft) => {
+    if (draft.id !== undefined && !remember(state.seen, draft.id, now)) {
+      state.duplicates++;
+      return null;
+    }
+    const seq = ++state.head;
+    // A producer's fast clock must not date an event in the future, where it would outlive its time rules.
+    const at = draft.at === undefined ? now : Math.max(0, Math.min(parseInstant(draft.at), now));
+    const entry: Entry = { ...draft, id: draft.id ?? `signal-${state.epoch}-${seq}`, seq, at };
+    const size = sizeOf(entry);
+    state.tail.push(entry);
+    state.sizes.push(size);
+    state.tailBytes += size;
+    state.newest = Math.max(state.newest, at);
+    if (entry.step) state.lastStep = seq;
+    return seq;
+  });
+}
+
+/** Handles any signal, however malformed, and returns how many events it looked at. */
+export function handleLogSignal(state: LogState, { name, body }: Message, now: number): number {
+  if (name === SIGNAL.publish) {
+    const values: unknown[] = Array.isArray(body) ? body : [body ?? {}];
+    for (const value of values) {
+      const what = isRecord(value) && value.id !== undefined ? `event ${show(value.id)}` : 'an event';
+      handleOrReport(state.problems, what, now, () => append(state, [check(state, value)], now));
+    }
+    return values.length;
+  }
+  handleOrReport(state.problems, `the signal ${show(name)}`, now, () => {
+    if (name !== SIGNAL.configure) throw invalid(`a log has no such signal.${suggest(name, [SIGNAL.publish])}`);
+    const config = parse(logConfigSchema(), body, 'its input');
+    if (config.spec.log !== state.spec.log) throw invalid(`it is meant for ${show(config.spec.log)}.`);
+    compileSchema(config.spec.schema);
+    configure(state, config);
+  });
+  return 1;
+}

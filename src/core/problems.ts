@@ -1,0 +1,30 @@
+import { clip, invalid, messageOf } from '../model/errors.js';
+import { isRecord } from '../model/json.js';
+import { UNREADABLE } from '../model/messages.js';
+import { iso } from '../model/time.js';
+import type { Problems } from '../model/views.js';
+
+const KEPT = 20;
+
+export function noProblems(): Problems {
+  return { count: 0, latest: [] };
+}
+
+export function report(problems: Problems, message: string, now: number): void {
+  problems.count++;
+  problems.latest.push({ at: iso(now), message: clip(message, 500) });
+  if (problems.latest.length > KEPT) problems.latest.shift();
+}
+
+/** A signal cannot be refused, so one that `handle` throws on is reported instead. */
+export function handleOrReport(problems: Problems, what: string, now: number, handle: () => void): void {
+  try {
+    handle();
+  } catch (error) {
+    report(problems, `Rejected ${what}: ${messageOf(error)}`, now);
+  }
+}
+
+export function checkReadable(body: unknown): void {
+  if (isRecord(body) && UNREADABLE in body) throw invalid(`it is not JSON (${String(body[UNREADABLE])}).`);
+}

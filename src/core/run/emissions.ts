@@ -1,0 +1,73 @@
+import { invalid } from '../../model/errors.js';
+import type { Draft, EventInput } from '../../model/event.js';
+import { logTag } from '../../model/ids.js';
+import { canonical, hash, sizeOf } from '../../model/json.js';
+import { formatBytes, LIMITS } from '../../model/limits.js';
+import type { Emission } from '../../model/run.js';
+import type { LogRef } from '../../model/spec.js';
+import { iso } from '../../model/time.js';
+
+/** One call of `ctx.emit`. */
+export interface Write {
+  asset: LogRef;
+  event: Omit<EventInput, 'id'>;
+  alias?: LogRef;
+}
+
+/** The declared assets that a task did not write to directly. Each still gets one event, with no `extra`. */
+export function unwritten<Ref extends LogRef>(assets: Ref[], writes: Write[]): Ref[] {
+  const written = new Set(writes.filter(({ alias }) => !alias).map(({ asset }) => asset.log));
+  return assets.filter(({ log }) => !written.has(log));
+}
+
+/** What a task that succeeded adds to each log. The ids follow from the task, so publishing twice adds nothing. */
+export function toEmissions(
+  writes: Write[],
+  source: { dag: string; run: string; task: string },
+  at: number,
+): Emission[] {
+  const origin = `${source.dag}/${source.run}/${source.task}`;
+  const emissions = new Map<string, Emission>();
+  const add = ({ log, uri }: LogRef, draft: Draft): void => {
+    if (!emissions.has(log)) emissions.set(log, { log, uri, drafts: [] });
+    emissions.get(log)?.drafts.push(draft);
+  };
+
+  for (const [index, { asset, event, aliases }] of merge(writes).entries()) {
+    const draft: Draft = { ...event, id: `${origin}/${index + 1}`, at: iso(at), source };
+    if (aliases.size > 0) draft.aliases = [...aliases.values()].map((alias) => alias.uri);
+    add(asset, draft);
+    for (const alias of aliases.values()) add(alias, { ...draft, asset: asset.uri });
+  }
+
+  const all = [...emissions.values()];
+  const bytes = sizeOf(all);
+  if (bytes > LIMITS.emitBytes) {
+    throw invalid(
+      `the task emitted ${formatBytes(bytes)}, over the limit of ${formatBytes(LIMITS.emitBytes)}. Emit less, or publish with the client.`,
+    );
+  }
+  return all;
+}
+
+/** Equal events that were added to several aliases are one event. */
+function merge(writes: Write[]): (Omit<Write, 'alias'> & { aliases: Map<string, LogRef> })[] {
+  const merged = new Map<string | number, Omit<Write, 'alias'> & { aliases: Map<string, LogRef> }>();
+  for (const [index, { asset, event, alias }] of writes.entries()) {
+    const key = alias ? canonical([asset.log, { ...event, extra: event.extra ?? {} }]) : index;
+    if (!merged.has(key)) merged.set(key, { asset, event, aliases: new Map() });
+    if (alias) merged.get(key)?.aliases.set(alias.log, alias);
+  }
+  return [...merged.values()];
+}
+
+/** Marks emissions to several logs as one step, so that a DAG that consumes more than one waits for them all. */
+export function asStep(emissions: Emission[]): Emission[] {
+  if (emissions.length < 2) return emissions;
+  const id = hash(emissions[0]?.drafts[0]?.id ?? '', 16);
+  const logs = emissions.map(({ log }) => logTag(log));
+  return emissions.map(({ drafts, ...emission }) => ({
+    ...emission,
+    drafts: drafts.map((draft, index) => (index === 0 ? { ...draft, step: { id, logs, size: drafts.length } } : draft)),
+  }));
+}
