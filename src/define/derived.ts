@@ -1,0 +1,51 @@
+import { invalid, show, within } from '../model/errors.js';
+import type { JsonObject } from '../model/json.js';
+import { checkOptions } from '../model/parse.js';
+import { normaliseUri } from '../model/uri.js';
+import { ASSET_OPTIONS, type Asset, type AssetOptions, asset } from './asset.js';
+import type { TaskContext } from './context.js';
+import { DAG_OPTIONS, type Dag, type DagOptions, dag } from './dag.js';
+import { TASK_OPTIONS, type TaskOptions } from './task.js';
+
+export interface DerivedOptions<Extra = JsonObject, ExtraIn = Extra>
+  extends AssetOptions<Extra, ExtraIn>,
+    DagOptions,
+    Omit<TaskOptions, 'needs' | 'outlets'> {
+  /** The DAG's id. By default it is made from the asset's name. */
+  id?: string;
+}
+
+const OWN_TASK_OPTIONS = TASK_OPTIONS.filter((name) => name !== 'needs' && name !== 'outlets');
+
+function pick<T extends object>(options: T, names: readonly string[]): T {
+  return Object.fromEntries(Object.entries(options).filter(([name]) => names.includes(name))) as T;
+}
+
+/**
+ * Declares an asset together with the one-task DAG that produces it. What `body` returns is the event's `extra`.
+ *
+ * @example
+ * export const report = derived('file:///reports/sales', { name: 'report', on: sales }, async () => ({ pages: 3 }));
+ */
+export function derived<Extra = JsonObject, ExtraIn = Extra>(
+  uri: string,
+  options: DerivedOptions<Extra, ExtraIn>,
+  // biome-ignore lint/suspicious/noConfusingVoidType: a body may return nothing
+  body: (ctx: TaskContext) => NoInfer<ExtraIn> | void | Promise<NoInfer<ExtraIn> | void>,
+): Asset<Extra, ExtraIn> & { readonly dag: Dag } {
+  within(`asset ${show(normaliseUri(uri))}`, () => {
+    checkOptions(options, ['id', ...ASSET_OPTIONS, ...DAG_OPTIONS, ...OWN_TASK_OPTIONS]);
+    if (typeof body !== 'function')
+      throw invalid(`derived() needs a function as its last argument, got ${show(body)}.`);
+  });
+  const output = asset<Extra, ExtraIn>(uri, pick(options, ASSET_OPTIONS));
+  const id = options.id ?? output.name.replace(/[^\p{L}\p{N}\p{M}_.]+/gu, '-').replace(/^[-_.]+|-$/g, '');
+  output.producer = dag(id, pick(options, DAG_OPTIONS), (d) =>
+    d.task(id, { ...pick(options, OWN_TASK_OPTIONS), outlets: [output] }, async (ctx) => {
+      const extra = await body(ctx);
+      if (extra !== undefined) ctx.emit(output, { extra });
+      return extra;
+    }),
+  );
+  return Object.assign(output, { dag: output.producer });
+}

@@ -1,0 +1,63 @@
+import { checkProject } from '../core/catalog/check.js';
+import { outline } from '../core/catalog/fold.js';
+import { invalid, show } from '../model/errors.js';
+import type { LogId } from '../model/ids.js';
+import { canonical } from '../model/json.js';
+import type { LogSpec, ProjectSpec } from '../model/spec.js';
+import { type Alias, type AnyAsset, isAssetOrAlias } from './asset.js';
+import { kindOf } from './brand.js';
+import type { Dag } from './dag.js';
+
+/** A definitions file: its specs, which are deployed, and its code, which stays on the worker. */
+export interface Project {
+  spec: ProjectSpec;
+  dags: Map<string, Dag>;
+}
+
+/** Gathers the DAGs and assets among `values`, alone or in arrays, and checks them as a whole. */
+export function compileProject(name: string, values: unknown[]): Project {
+  if (typeof name !== 'string' || !/^[^\p{Cc}\s]{1,214}$/u.test(name)) {
+    throw invalid(`a project's name must have 1 to 214 characters and no spaces, got ${show(name)}.`);
+  }
+  const dags = new Map<string, Dag>();
+  const logs = new Map<LogId, LogSpec>();
+  const visited = new Set<unknown>();
+
+  const visit = (value: unknown, exported: boolean): void => {
+    if (exported && isAssetOrAlias(value) && 'producer' in value) visit(value.producer, true);
+    if (visited.has(value)) return;
+    visited.add(value);
+    if (Array.isArray(value)) for (const each of value) visit(each, exported);
+    else if (isAssetOrAlias(value)) declare(logs, value);
+    else if (kindOf(value) === 'dag') {
+      const dag = value as Dag;
+      if (dags.has(dag.id)) throw invalid(`two DAGs have the id ${show(dag.id)}. Rename one.`);
+      dags.set(dag.id, dag);
+      // Waiting on a derived asset does not deploy its producer, which may belong to another project.
+      visit(dag.assets, false);
+    }
+  };
+  visit(values, true);
+
+  const spec = {
+    name,
+    dags: [...dags.values()].map((dag) => ({ ...dag.spec, project: name })),
+    logs: [...logs.values()],
+  };
+  checkProject(outline(spec), []);
+  return { spec, dags };
+}
+
+/** An asset may be declared in several places, as long as they do not contradict each other. */
+function declare(logs: Map<LogId, LogSpec>, { spec }: AnyAsset | Alias): void {
+  const known = logs.get(spec.log);
+  for (const field of ['name', 'meta', 'schema', 'keep'] as const) {
+    if (known?.[field] === undefined || spec[field] === undefined) continue;
+    if (canonical(known[field]) !== canonical(spec[field])) {
+      throw invalid(
+        `asset ${show(spec.uri)} is declared twice with a different ${field}, ${show(known[field])} and ${show(spec[field])}. Declare it once and share it.`,
+      );
+    }
+  }
+  logs.set(spec.log, { ...known, ...spec });
+}
