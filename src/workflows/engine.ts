@@ -1,0 +1,40 @@
+import {
+  ActivityCancellationType,
+  ApplicationFailure,
+  proxyActivities,
+  proxyLocalActivities,
+} from '@temporalio/workflow';
+import type { EngineActivities } from '../model/activities.js';
+import { messageOf, TidegateError } from '../model/errors.js';
+
+const retry = { initialInterval: '200ms', maximumInterval: '10s' } as const;
+const cancellationType = ActivityCancellationType.ABANDON;
+
+/** These heartbeat, so that a lost worker is noticed in seconds however long they take. */
+export const { deliver, seal, recover, salvage } = proxyActivities<EngineActivities>({
+  startToCloseTimeout: '10m',
+  heartbeatTimeout: '3s',
+  cancellationType,
+  retry,
+});
+
+export const { awaitRun } = proxyActivities<EngineActivities>({
+  startToCloseTimeout: '1y',
+  heartbeatTimeout: '15s',
+  cancellationType,
+  retry,
+});
+
+export const { readSegments } = proxyLocalActivities<EngineActivities>({
+  startToCloseTimeout: '20s',
+  retry: { maximumAttempts: 1 },
+});
+
+/** Runs part of an update, so that an error refuses that update, with its code, and leaves the workflow alone. */
+export function refusing<T>(work: () => T): T {
+  try {
+    return work();
+  } catch (error) {
+    throw ApplicationFailure.nonRetryable(messageOf(error), error instanceof TidegateError ? error.code : 'invalid');
+  }
+}

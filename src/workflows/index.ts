@@ -1,0 +1,4 @@
+export { tidegateCatalog } from './catalog.js';
+export { tidegateDag } from './dag.js';
+export { tidegateLog, tidegatePage } from './log.js';
+export { tidegateRun } from './run.js';

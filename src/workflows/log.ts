@@ -1,0 +1,104 @@
+import { condition, defineQuery, defineUpdate, setCurrentDetails, setHandler, sleep } from '@temporalio/workflow';
+import { appendBatch, handleLogSignal } from '../core/log/append.js';
+import { deliveriesDue, type Lane, markDelivered, nextRetry } from '../core/log/deliveries.js';
+import { afterSealing, DEFAULT_KEEP, fullPages, hasFullPage, markSealed, readTail } from '../core/log/pages.js';
+import { configure, describeLog, type LogState, newLog, sealedOf } from '../core/log/state.js';
+import { report } from '../core/problems.js';
+import { type Generation, type LogConfig, QUERY, SIGNAL, type TailRequest, UPDATE } from '../model/messages.js';
+import { earliest } from '../model/time.js';
+import { logDetails } from './details.js';
+import { deliver, refusing, seal } from './engine.js';
+import { Mailbox } from './mailbox.js';
+import { Alarm } from './timers.js';
+
+/** An activation has five seconds, so a backlog is taken in over several. */
+const TURN_EVENTS = 3000;
+const MAX_TAIL_BYTES = 4 * 1024 * 1024;
+
+/**
+ * An asset's log. A seq is safe to show only once its workflow task has committed. So events leave only through
+ * regular activities, which Temporal starts after that commit: never add a local activity here.
+ */
+export async function tidegateLog(generation: Generation<LogState, LogConfig>): Promise<never> {
+  const mailbox = new Mailbox(generation, { [SIGNAL.publish]: 'Add an event: {"id":"a","extra":{"rows":1}}' });
+  const state = start(generation, await mailbox.inherited());
+  answer(state, mailbox);
+
+  const alarm = new Alarm();
+  const busy = new Set<Lane | 'seal'>();
+  let progressed = false;
+  const inBackground = (job: Lane | 'seal', work: Promise<void>): void => {
+    busy.add(job);
+    void work.then(() => {
+      busy.delete(job);
+      progressed = true;
+    });
+  };
+  const canTakeMail = (): boolean => mailbox.hasMail && state.tailBytes < MAX_TAIL_BYTES;
+
+  for (;;) {
+    if (mailbox.wasReset()) return mailbox.undoReset(configOf(state));
+    let events = 0;
+    if (canTakeMail()) {
+      await mailbox.drain((message) => {
+        events += handleLogSignal(state, message, Date.now());
+        return events < TURN_EVENTS && state.tailBytes < MAX_TAIL_BYTES;
+      });
+    }
+    progressed = false;
+    if (mailbox.isDue && mailbox.isEmpty && !hasFullPage(state)) return mailbox.continueWith(state);
+
+    for (const lane of ['healthy', 'failing'] as const) {
+      const groups = busy.has(lane) ? [] : deliveriesDue(state, lane, Date.now());
+      if (groups.length === 0) continue;
+      inBackground(
+        lane,
+        deliver(groups).then((failures) => markDelivered(state, groups, failures, Date.now())),
+      );
+    }
+    if (!busy.has('seal') && hasFullPage(state)) {
+      const { log, keep = DEFAULT_KEEP } = state.spec;
+      const request = { log, keep, epoch: state.epoch, from: sealedOf(state) + 1, to: state.head };
+      inBackground(
+        'seal',
+        seal(request).then((sealed) => markSealed(state, sealed)),
+      );
+    }
+
+    setCurrentDetails(logDetails(describeLog(state)));
+    alarm.set(earliest([busy.has('failing') ? null : nextRetry(state), mailbox.isDue ? null : mailbox.expiresAt]));
+    if (events >= TURN_EVENTS) await sleep(1);
+    await condition(
+      () => canTakeMail() || progressed || alarm.rang || (mailbox.isDue && mailbox.isEmpty && !hasFullPage(state)),
+    );
+  }
+}
+
+function start({ first, recover }: Generation<LogState, LogConfig>, inherited: LogState | undefined): LogState {
+  const state = inherited ?? newLog(first as LogConfig, Date.now());
+  if (first) configure(state, first);
+  if (recover) {
+    const outcome = inherited ? 'It went on with nothing lost.' : 'Its state could not be read, so it began again.';
+    report(state.problems, `This log was ${recover.reset ? 'reset' : 'stopped'}. ${outcome}`, Date.now());
+  }
+  return state;
+}
+
+function configOf({ revision, spec, subscribers }: LogState): LogConfig {
+  return { revision, spec, subscribers: Object.values(subscribers).map(({ dag }) => dag) };
+}
+
+function answer(state: LogState, mailbox: Mailbox<LogState, LogConfig>): void {
+  mailbox.offer(() => afterSealing(state));
+  setHandler(defineQuery(QUERY.status), () => describeLog(state), { description: 'Events, consumers and rejects' });
+  setHandler(defineQuery<unknown, [TailRequest]>(QUERY.tail), (request) => readTail(state, request));
+  setHandler(defineQuery<unknown, [TailRequest]>(QUERY.pages), (request) => fullPages(state, request));
+  setHandler(
+    defineUpdate<unknown, [unknown]>(UPDATE.append),
+    (batch) => mailbox.enqueue(() => refusing(() => appendBatch(state, batch, Date.now()))),
+    { validator: (_batch) => refusing(() => mailbox.checkOpen()) },
+  );
+}
+
+/** Holds one page in its input. It is started with a delay of the asset's `keep`, so running means expiring. */
+export async function tidegatePage(): Promise<void> {}

@@ -1,0 +1,146 @@
+import {
+  allHandlersFinished,
+  defineQuery,
+  defineSignal,
+  makeContinueAsNewFunc,
+  patched,
+  setDefaultSignalHandler,
+  setHandler,
+  workflowInfo,
+} from '@temporalio/workflow';
+import { TidegateError } from '../model/errors.js';
+import { type Generation, type Message, QUERY, RULES, type Salvage, type Snapshot } from '../model/messages.js';
+import { DAY } from '../model/time.js';
+import { recover, salvage } from './engine.js';
+
+const MAX_HISTORY_EVENTS = 2000;
+const MAX_HISTORY_BYTES = 8 * 1024 * 1024;
+/** New rules take effect at continue-as-new, so no generation lives longer than this. */
+const MAX_AGE = 7 * DAY;
+
+/**
+ * What a log and a DAG share: one ordered inbox for signals and updates, which handlers only add to, and the passage
+ * from one generation to the next.
+ */
+export class Mailbox<State, First> {
+  private readonly items: (Message | (() => void))[] = [];
+  private next = 0;
+  private handled = 0;
+  private turns = 0;
+  private salvage: Salvage[];
+
+  /** `signals` names the ones that people may send, with a description for Temporal Web. */
+  constructor(
+    private readonly generation: Generation<State, First>,
+    signals: Record<string, string>,
+  ) {
+    this.salvage = generation.salvage ?? [];
+    // The default handler goes first: it gets the signals that are already waiting in order, whatever their names.
+    setDefaultSignalHandler((name, body) => void this.items.push({ name, body }));
+    for (const [name, description] of Object.entries(signals)) {
+      setHandler(defineSignal<[unknown]>(name), (body) => void this.items.push({ name, body }), { description });
+    }
+  }
+
+  /** The state that this generation inherits, if there is any. */
+  async inherited(): Promise<State | undefined> {
+    if (!this.generation.recover) return this.generation.state;
+    const snapshot = await recover(this.generation.recover);
+    this.salvage = [...snapshot.salvage, ...this.salvage];
+    return snapshot.state as State | undefined;
+  }
+
+  /** Lets a successor take over `state`, should this run be terminated. */
+  offer(state: () => State): void {
+    setHandler(defineQuery<Snapshot<State>>(QUERY.snapshot), () => ({
+      state: state(),
+      salvage: [...this.salvage, { runId: workflowInfo().runId, skip: this.handled }],
+    }));
+  }
+
+  get hasMail(): boolean {
+    return this.next < this.items.length || this.salvage.length > 0;
+  }
+
+  /** Queues an update's work behind the signals before it. */
+  enqueue<T>(work: () => T): Promise<T> {
+    return new Promise((resolve, reject) =>
+      this.items.push(() => {
+        try {
+          resolve(work());
+        } catch (error) {
+          reject(error);
+        }
+      }),
+    );
+  }
+
+  /** Handles mail in order for as long as `handle` returns true. Salvaged signals are older, so they go first. */
+  async drain(handle: (message: Message) => boolean): Promise<void> {
+    this.turns++;
+    const [source, ...later] = this.salvage;
+    if (source) {
+      const { messages, rest } = await salvage(source);
+      for (const message of messages) handle(message);
+      this.salvage = rest ? [rest, ...later] : later;
+      // A long salvage takes turns with new mail, which must be empty before the history can be left behind.
+      if (!this.isDue) return;
+    }
+    while (this.next < this.items.length) {
+      const item = this.items[this.next++] as Message | (() => void);
+      if (typeof item === 'function') item();
+      else {
+        this.handled++;
+        if (!handle(item)) return;
+      }
+    }
+    this.items.length = 0;
+    this.next = 0;
+  }
+
+  get expiresAt(): number {
+    return workflowInfo().runStartTime.getTime() + MAX_AGE;
+  }
+
+  get isDue(): boolean {
+    const { historyLength, historySize, continueAsNewSuggested } = workflowInfo();
+    return (
+      this.turns > (this.generation.turns ?? Number.POSITIVE_INFINITY) ||
+      historyLength > MAX_HISTORY_EVENTS ||
+      historySize > MAX_HISTORY_BYTES ||
+      continueAsNewSuggested ||
+      Date.now() >= this.expiresAt
+    );
+  }
+
+  /** Turns an update away while the generation ends, so that a steady stream of them cannot keep it open. */
+  checkOpen(): void {
+    if (this.isDue) throw new TidegateError('busy', 'the workflow is continuing as new. Try again.');
+  }
+
+  get isEmpty(): boolean {
+    return this.next === this.items.length && allHandlersFinished();
+  }
+
+  /**
+   * Whether an operator has reset this run. The marker makes the answer false while the history from before the
+   * reset replays, and true from then on.
+   */
+  wasReset(): boolean {
+    const { runId, originalExecutionRunId } = workflowInfo();
+    return runId !== originalExecutionRunId && patched(`reset-${this.turns}`);
+  }
+
+  continueWith(state: State): Promise<never> {
+    return this.continueAs({ state, ...(this.salvage.length > 0 && { salvage: this.salvage }) });
+  }
+
+  /** A reset forgets what others have already seen, so the next generation goes on from the state before it. */
+  undoReset(first: First): Promise<never> {
+    return this.continueAs({ first, recover: { runId: workflowInfo().runId, reset: true } });
+  }
+
+  private continueAs(next: Partial<Generation<State, First>>): Promise<never> {
+    return makeContinueAsNewFunc({})({ rules: RULES, turns: this.generation.turns, ...next });
+  }
+}

@@ -1,0 +1,7 @@
+// Loaded once for all workflows of a worker, instead of once for each: zod alone would cost every cached workflow
+// most of a megabyte. Nothing reachable from here may keep one workflow's state at module level.
+import { z } from 'zod';
+import './index.js';
+
+// zod fills in its global settings when it builds its first schema, and after preloading they are frozen.
+z.object({});

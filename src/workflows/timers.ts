@@ -1,0 +1,44 @@
+import { CancellationScope, isCancellation, sleep } from '@temporalio/workflow';
+import { BUDGET } from '../model/limits.js';
+
+/** One durable timer. It is only ever moved earlier, so that a wake-up that keeps receding writes no history. */
+export class Alarm {
+  rang = false;
+  private timer?: { at: number; scope: CancellationScope };
+
+  set(at: number | null): void {
+    this.rang = false;
+    if (at === null || (this.timer && this.timer.at <= at)) return;
+    this.timer?.scope.cancel();
+    const timer = { at, scope: new CancellationScope() };
+    this.timer = timer;
+    timer.scope
+      .run(() => sleep(Math.max(at - Date.now(), 1)))
+      .then(
+        () => {
+          if (this.timer === timer) this.timer = undefined;
+          this.rang = true;
+        },
+        (error: unknown) => {
+          if (!isCancellation(error)) throw error;
+        },
+      );
+  }
+}
+
+/** Spreads commands over workflow tasks, so that none carries more than Temporal accepts. */
+export class Pacer {
+  private spent = 0;
+  private pause?: Promise<void>;
+
+  async spend(bytes: number): Promise<void> {
+    while (this.spent > 0 && this.spent + bytes > BUDGET.commandBytes) {
+      this.pause ??= sleep(1).then(() => {
+        this.spent = 0;
+        this.pause = undefined;
+      });
+      await this.pause;
+    }
+    this.spent += bytes;
+  }
+}
