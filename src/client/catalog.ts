@@ -1,0 +1,110 @@
+import { emptyCatalog, fold } from '../core/catalog/fold.js';
+import { Directory } from '../core/catalog/lookup.js';
+import type { Catalog } from '../model/catalog.js';
+import { invalid, show } from '../model/errors.js';
+import { CATALOG_ID, ENGINE_QUEUE } from '../model/ids.js';
+import { isRecord } from '../model/json.js';
+import { type Message, UNREADABLE, WORKFLOW } from '../model/messages.js';
+import type { LogRef } from '../model/spec.js';
+import { SECOND } from '../model/time.js';
+import { noWorker } from './failures.js';
+import { historyOf, inputIn, signalIn } from './history.js';
+import { type Link, unlessGone } from './link.js';
+
+const FRESH_FOR = 2 * SECOND;
+/** With no worker to shorten it, the catalog's history grows with each deploy, and Temporal ends one at 50 MB. */
+const MAX_HISTORY_BYTES = 30 * 1024 * 1024;
+
+/** An asset or alias object, a URI or a name. */
+export type AssetRef = string | { readonly uri: string };
+
+/** Reads and writes the namespace's catalog through its history, which needs no worker. */
+export class CatalogStore {
+  private known = { version: '', bytes: 0, directory: new Directory(emptyCatalog()) };
+  private checkedAt = 0;
+  private refreshing?: Promise<Directory>;
+
+  constructor(private readonly link: Link) {}
+
+  /** The catalog as it is now. */
+  async current(): Promise<Directory> {
+    const at = Date.now();
+    const latest = await unlessGone(this.link.call(() => this.link.client.workflow.getHandle(CATALOG_ID).describe()));
+    const version = latest ? `${latest.runId}/${latest.historyLength}` : '';
+    let { known } = this;
+    if (version !== known.version) {
+      const catalog = latest ? await this.foldHistory(latest.runId) : emptyCatalog();
+      known = { version, bytes: latest?.historySize ?? 0, directory: new Directory(catalog) };
+    }
+    if (at >= this.checkedAt) [this.known, this.checkedAt] = [known, at];
+    return known.directory;
+  }
+
+  /** Runs `work` on a recent catalog. If it throws, a deploy may just have happened, so the current one decides. */
+  async using<T>(work: (directory: Directory) => T | Promise<T>): Promise<T> {
+    const recent = Date.now() - this.checkedAt < FRESH_FOR ? this.known.directory : await this.refresh();
+    try {
+      return await work(recent);
+    } catch (error) {
+      const current = await this.current();
+      if (current === recent) throw error;
+      return work(current);
+    }
+  }
+
+  private refresh(): Promise<Directory> {
+    this.refreshing ??= this.current().finally(() => {
+      this.refreshing = undefined;
+    });
+    return this.refreshing;
+  }
+
+  /** The log of a deployed asset or alias, or of an asset that a task has reached through an alias. */
+  async resolve(directory: Directory, asset: AssetRef): Promise<LogRef> {
+    if (typeof asset !== 'string' && typeof asset?.uri !== 'string') {
+      throw invalid(`expected an asset, its URI or its name, got ${show(asset)}.`);
+    }
+    const ref =
+      typeof asset === 'string'
+        ? directory.locate(asset)
+        : ((asset as { spec?: LogRef }).spec ?? directory.locate(asset.uri));
+    const known = directory.logs.get(ref.log);
+    if (known) return known;
+    const exists = await unlessGone(this.link.call(() => this.link.client.workflow.getHandle(ref.log).describe()));
+    if (!exists) throw directory.unknownLog(ref);
+    return { log: ref.log, uri: ref.uri };
+  }
+
+  /** Appends a signal, and returns the catalog as it stood just before the first signal for which `isMine` holds. */
+  async append({ name, body }: Message, isMine: (body: unknown) => boolean): Promise<Catalog> {
+    if (this.known.bytes > MAX_HISTORY_BYTES) throw noWorker(this.link.settings);
+    const handle = await this.link.call(() =>
+      this.link.client.workflow.signalWithStart(WORKFLOW.catalog, {
+        workflowId: CATALOG_ID,
+        taskQueue: ENGINE_QUEUE,
+        args: [this.known.directory.catalog],
+        signal: name,
+        signalArgs: [body],
+        staticSummary: 'Which project owns which DAGs and assets',
+      }),
+    );
+    this.checkedAt = 0;
+    return this.foldHistory(handle.signaledRunId, isMine);
+  }
+
+  private async foldHistory(runId: string, stopAt?: (body: unknown) => boolean): Promise<Catalog> {
+    let catalog: Catalog | undefined;
+    for await (const event of historyOf(this.link, { workflowId: CATALOG_ID, runId })) {
+      catalog ??= checkDecoded(await inputIn(this.link, event));
+      const message = await signalIn(this.link, event);
+      if (message && stopAt?.(message.body)) break;
+      if (message) catalog = fold(catalog, message);
+    }
+    return catalog ?? emptyCatalog();
+  }
+}
+
+function checkDecoded(input: unknown): Catalog {
+  if (isRecord(input) && !(UNREADABLE in input)) return input as unknown as Catalog;
+  throw invalid("this namespace's payloads cannot be decoded. Use the codec that its workers use (--codec FILE).");
+}

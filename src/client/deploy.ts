@@ -1,0 +1,130 @@
+import { randomUUID } from 'node:crypto';
+import pMap from 'p-map';
+import { checkProject } from '../core/catalog/check.js';
+import { accept, changes, outline, projectIn } from '../core/catalog/fold.js';
+import { Directory } from '../core/catalog/lookup.js';
+import type { Catalog, ProjectEntry, Proposal } from '../model/catalog.js';
+import { CATALOG_ID, dagWorkflowId } from '../model/ids.js';
+import { isRecord } from '../model/json.js';
+import { SIGNAL, WORKFLOW } from '../model/messages.js';
+import type { ProjectSpec } from '../model/spec.js';
+import type { CatalogStore } from './catalog.js';
+import { type Ensured, ensureDag, ensureLog } from './lifecycle.js';
+import { type Link, unlessGone } from './link.js';
+
+const AT_ONCE = { concurrency: 8 };
+/** Up to this many workflows are looked at one by one, which is exact. A list is quicker, but lags a moment. */
+const DESCRIBE_UP_TO = 100;
+
+export interface DeployReport {
+  project: string;
+  /** DAG ids. */
+  added: string[];
+  changed: string[];
+  retired: string[];
+  unchanged: string[];
+  /** Workflows that had been stopped, and go on from their last state. */
+  restored: string[];
+  /** Workflows that had gone with their history, and begin again from nothing. */
+  lost: string[];
+}
+
+/**
+ * Deploys a project. The catalog accepts or refuses it as a whole; then its DAGs and logs are told. All of that is
+ * starts and signals, which are ordered and durable, so it needs no worker.
+ */
+export async function deploy(
+  link: Link,
+  store: CatalogStore,
+  project: ProjectSpec,
+  turns?: number,
+): Promise<DeployReport> {
+  const proposal: Proposal = { id: randomUUID(), at: Date.now(), project: outline(project) };
+  const { catalog: seen } = await store.current();
+  checkProject(proposal.project, othersIn(seen, project.name));
+  const stopped = await notRunning(link, projectIn(seen, project.name));
+  if (stopped.size === 0 && isLive(projectIn(seen, project.name), proposal)) return report(project, seen, proposal);
+
+  const isMine = (body: unknown): boolean => isRecord(body) && body.id === proposal.id;
+  const before = await store.append({ name: SIGNAL.propose, body: proposal }, isMine);
+  const directory = new Directory(accept(before, proposal));
+  const { revision, unapplied } = projectIn(directory.catalog, project.name) as ProjectEntry;
+  const outcomes = new Map<string, Ensured>();
+
+  // DAGs first: a log must not deliver an input that its DAG does not know yet.
+  const stale = new Set(unapplied.dags);
+  const dags = project.dags.filter(({ id }) => stale.has(id) || stopped.has(dagWorkflowId(id)));
+  await pMap(
+    dags,
+    async (spec) => outcomes.set(dagWorkflowId(spec.id), await ensureDag(link, { revision, spec }, turns)),
+    AT_ONCE,
+  );
+  const refs = [
+    ...unapplied.logs,
+    ...dags.flatMap((dag) => dag.inputs),
+    ...project.logs.filter(({ log }) => stopped.has(log)),
+  ];
+  const logs = new Map(refs.map((ref) => [ref.log, directory.configOf(ref)]));
+  await pMap(logs, async ([log, config]) => outcomes.set(log, await ensureLog(link, config, turns)), AT_ONCE);
+
+  // A later deploy may have removed a DAG before this one had started it, so the newest catalog says what is retired.
+  const latest = await store.current();
+  const retired = [...new Set([...stale, ...dags.map(({ id }) => id)])].filter((id) => !latest.dags.has(id));
+  const retirement = { revision: latest.catalog.revision };
+  await pMap(retired, (id) => unlessGone(link.signal(dagWorkflowId(id), SIGNAL.retire, retirement)), AT_ONCE);
+  await link.signal(CATALOG_ID, SIGNAL.applied, { project: project.name, revision });
+
+  const settled = projectIn(seen, project.name)?.unapplied.dags.length === 0;
+  const withOutcome = (wanted: Ensured): string[] =>
+    [...outcomes].flatMap(([id, outcome]) => (outcome === wanted ? [id] : []));
+  return {
+    ...report(project, before, proposal),
+    restored: withOutcome('restored'),
+    lost: withOutcome('created').filter((id) => settled && stopped.has(id)),
+  };
+}
+
+function othersIn(catalog: Catalog, name: string): ProjectEntry[] {
+  return catalog.projects.filter((project) => project.name !== name);
+}
+
+function isLive(entry: ProjectEntry | undefined, { project }: Proposal): boolean {
+  if (!entry) return false;
+  return [changes(entry, project), entry.unapplied].every(({ dags, logs }) => dags.length + logs.length === 0);
+}
+
+function report({ name }: ProjectSpec, before: Catalog, { project }: Proposal): DeployReport {
+  const old = new Map(projectIn(before, name)?.dags.map(({ id, hash }) => [id, hash]));
+  const now = new Map(project.dags.map(({ id, hash }) => [id, hash]));
+  const ids = [...now.keys()];
+  return {
+    project: name,
+    added: ids.filter((id) => !old.has(id)),
+    changed: ids.filter((id) => old.has(id) && old.get(id) !== now.get(id)),
+    retired: [...old.keys()].filter((id) => !now.has(id)),
+    unchanged: ids.filter((id) => old.get(id) === now.get(id)),
+    restored: [],
+    lost: [],
+  };
+}
+
+/** The workflows of a deployed project that are not running. */
+async function notRunning(link: Link, entry: ProjectEntry | undefined): Promise<Set<string>> {
+  const { workflow } = link.client;
+  const ids = new Set([
+    ...(entry?.dags ?? []).map(({ id }) => dagWorkflowId(id)),
+    ...(entry?.logs ?? []).map(({ log }) => log),
+  ]);
+  if (ids.size > DESCRIBE_UP_TO) {
+    const query = `WorkflowType IN ('${WORKFLOW.dag}', '${WORKFLOW.log}') AND ExecutionStatus = 'Running'`;
+    await link.call(async () => {
+      for await (const { workflowId } of workflow.list({ query, pageSize: 1000 })) ids.delete(workflowId);
+    }, 6 * link.settings.timeout);
+  }
+  const look = async (id: string): Promise<void> => {
+    const status = (await unlessGone(link.call(() => workflow.getHandle(id).describe())))?.status.name;
+    if (status === 'RUNNING' || status === 'CONTINUED_AS_NEW') ids.delete(id);
+  };
+  await pMap([...ids], look, AT_ONCE);
+  return ids;
+}

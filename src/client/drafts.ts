@@ -1,0 +1,43 @@
+import { randomBytes } from 'node:crypto';
+import type { z } from 'zod';
+import { invalid, TidegateError } from '../model/errors.js';
+import { type Draft, parseDraft } from '../model/event.js';
+import type { LogId } from '../model/ids.js';
+import { parse } from '../model/parse.js';
+
+export interface DraftCheck {
+  /** The deployed schema, which the log enforces. */
+  deployed: z.ZodType | null;
+  /** The caller's own, which may have refinements that cannot be deployed. */
+  own: z.ZodType | undefined;
+  /** Names an event in an error. */
+  label(index: number): string;
+}
+
+/** Checks every event before any is sent. */
+export function checkEvents(events: readonly unknown[], { deployed, own, label }: DraftCheck): Draft[] {
+  return events.map((event, index) => {
+    try {
+      const draft = parseDraft(event, deployed);
+      if (own) parse(own, draft.extra ?? {}, 'extra');
+      return draft;
+    } catch (error) {
+      throw error instanceof TidegateError
+        ? invalid(`${label(index)}: ${error.message} Nothing was published.`)
+        : error;
+    }
+  });
+}
+
+/** Gives events their time and, if they have none, an id. Ids count up for each log, so it can keep them as a range. */
+export class Stamper {
+  private readonly producer = randomBytes(9).toString('base64url');
+  private readonly counts = new Map<LogId, number>();
+
+  stamp(log: LogId, drafts: Draft[], at: string): (Draft & { id: string })[] {
+    let count = this.counts.get(log) ?? 0;
+    const stamped = drafts.map((draft) => ({ at, ...draft, id: draft.id ?? `${this.producer}:${++count}` }));
+    this.counts.set(log, count);
+    return stamped;
+  }
+}

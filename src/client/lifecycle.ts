@@ -1,0 +1,60 @@
+import { WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
+import { escapeMarkdown } from '../core/words.js';
+import { dagWorkflowId, ENGINE_QUEUE } from '../model/ids.js';
+import { type Deployment, type Generation, type LogConfig, RULES, SIGNAL, WORKFLOW } from '../model/messages.js';
+import { labelOf } from '../model/spec.js';
+import { isGone } from './failures.js';
+import { type Link, unlessGone } from './link.js';
+
+/** `restored`: it had been stopped, and takes over the state of its last run. */
+export type Ensured = 'running' | 'created' | 'restored';
+
+interface Target {
+  workflowId: string;
+  type: string;
+  /** The signal that carries `first` to a workflow that is running already. */
+  signal: string;
+  first: unknown;
+  summary: string;
+}
+
+export function ensureLog(link: Link, config: LogConfig, turns?: number): Promise<Ensured> {
+  const { spec } = config;
+  const summary = `Log of ${labelOf(spec)}`;
+  return ensure(
+    link,
+    { workflowId: spec.log, type: WORKFLOW.log, signal: SIGNAL.configure, first: config, summary },
+    turns,
+  );
+}
+
+export function ensureDag(link: Link, deployment: Deployment, turns?: number): Promise<Ensured> {
+  const { id, description } = deployment.spec;
+  const target = { workflowId: dagWorkflowId(id), type: WORKFLOW.dag, signal: SIGNAL.deploy, first: deployment };
+  return ensure(link, { ...target, summary: description ?? `DAG ${id}` }, turns);
+}
+
+/** Once this returns, the workflow handles `first` before anything that is sent to it later. */
+async function ensure(link: Link, target: Target, turns: number | undefined): Promise<Ensured> {
+  const { workflowId, type, signal, first, summary } = target;
+  const { workflow } = link.client;
+  for (;;) {
+    const last = await unlessGone(link.call(() => workflow.getHandle(workflowId).describe()));
+    try {
+      if (last?.status.name === 'RUNNING' || last?.status.name === 'CONTINUED_AS_NEW') {
+        await link.signal(workflowId, signal, first);
+        return 'running';
+      }
+      const recover = last && last.status.name !== 'COMPLETED' ? { runId: last.runId, reset: false } : undefined;
+      const generation: Generation<never, unknown> = { rules: RULES, first, recover, turns };
+      const staticSummary = escapeMarkdown(summary, 80);
+      await link.call(() =>
+        workflow.start(type, { workflowId, taskQueue: ENGINE_QUEUE, args: [generation], staticSummary }),
+      );
+      return recover ? 'restored' : 'created';
+    } catch (error) {
+      // Another caller has started it, or it has just closed: look again.
+      if (!(error instanceof WorkflowExecutionAlreadyStartedError) && !isGone(error)) throw error;
+    }
+  }
+}

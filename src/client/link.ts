@@ -1,0 +1,128 @@
+import { setTimeout as delay } from 'node:timers/promises';
+import { Client, Connection, type ConnectionLike } from '@temporalio/client';
+import { TidegateError } from '../model/errors.js';
+import { ENGINE_QUEUE } from '../model/ids.js';
+import { QUERY } from '../model/messages.js';
+import { backoff, SECOND } from '../model/time.js';
+import { GRPC, grpcCode, isGone, isPassing, noNamespace, noServer, noWorker, translate } from './failures.js';
+import type { Settings } from './settings.js';
+
+/** How long an answer may take before the client looks whether any worker is there to give it. */
+const PATIENCE = 1.5 * SECOND;
+/** A poller stays listed for minutes after it has gone, but a live one polls again every minute. */
+const POLLER_AGE = 75 * SECOND;
+
+export interface AskOptions {
+  runId?: string;
+  /** Also ask a workflow that has closed. */
+  closed?: boolean;
+  /** The task queue whose workers answer. */
+  queue?: string;
+}
+
+/** A connection to Temporal on which every call has a deadline, is retried while that helps, and fails clearly. */
+export class Link {
+  readonly client: Client;
+  private readonly openOnly: Client;
+  private heardFromWorker = 0;
+
+  constructor(
+    readonly connection: ConnectionLike,
+    readonly settings: Settings,
+  ) {
+    const options = { connection, namespace: settings.namespace, dataConverter: { payloadCodecs: settings.codecs } };
+    this.client = new Client(options);
+    this.openOnly = new Client({ ...options, workflow: { queryRejectCondition: 'NOT_OPEN' } });
+  }
+
+  /** Connects, and checks that the server and the namespace are there. */
+  static async open(settings: Settings): Promise<Link> {
+    let connection: Connection;
+    try {
+      // Without the SDK's own retries, a refused connection is reported at once. `call` does the retrying.
+      connection = Connection.lazy({ ...settings.connection, interceptors: [] });
+    } catch (error) {
+      throw noServer(settings, error);
+    }
+    const { namespace, timeout } = settings;
+    try {
+      await connection.withDeadline(Date.now() + timeout, () =>
+        connection.workflowService.describeNamespace({ namespace }),
+      );
+    } catch (error) {
+      await connection.close();
+      throw isGone(error) ? noNamespace(settings) : translate(error, settings);
+    }
+    return new Link(connection, settings);
+  }
+
+  async call<T>(work: () => Promise<T>, timeout: number = this.settings.timeout, stop?: AbortSignal): Promise<T> {
+    const deadline = Date.now() + timeout;
+    for (let failures = 1; ; failures++) {
+      try {
+        return await this.connection.withDeadline(deadline, work);
+      } catch (error) {
+        const wait = backoff(failures, 10, 500) * (0.5 + Math.random());
+        if (stop?.aborted || !isPassing(error) || Date.now() + wait >= deadline) throw translate(error, this.settings);
+        await delay(wait);
+      }
+    }
+  }
+
+  /** Durable once it returns, with or without a worker. */
+  signal(workflowId: string, name: string, body: unknown, timeout?: number): Promise<void> {
+    return this.call(() => this.client.workflow.getHandle(workflowId).signal(name, body), timeout);
+  }
+
+  ask<T>(workflowId: string, query: string, body?: unknown, { runId, closed, queue }: AskOptions = {}): Promise<T> {
+    const handle = (closed ? this.client : this.openOnly).workflow.getHandle(workflowId, runId);
+    return this.withWorker(queue ?? ENGINE_QUEUE, this.settings.timeout, () => handle.query<T, [unknown]>(query, body));
+  }
+
+  async update<T>(workflowId: string, name: string, body: unknown): Promise<T> {
+    // An update that is given up on can still take effect when a worker comes, so first make sure that one is there.
+    if (Date.now() - this.heardFromWorker > 2 * SECOND) await this.ask(workflowId, QUERY.status);
+    const handle = this.client.workflow.getHandle(workflowId);
+    const execute = (): Promise<T> => handle.executeUpdate<T, [unknown]>(name, { args: [body] });
+    return this.withWorker(ENGINE_QUEUE, 3 * this.settings.timeout, execute);
+  }
+
+  /** With no worker, Temporal lets a query or an update hang. This gives up as soon as that is plain. */
+  private async withWorker<T>(queue: string, timeout: number, work: () => Promise<T>): Promise<T> {
+    const abort = new AbortController();
+    const watch = setTimeout(async () => {
+      if (!(await this.hasPollers(queue).catch(() => true))) abort.abort();
+    }, PATIENCE);
+    try {
+      const result = await this.call(() => this.connection.withAbortSignal(abort.signal, work), timeout, abort.signal);
+      this.heardFromWorker = Date.now();
+      return result;
+    } catch (error) {
+      const code = grpcCode(error);
+      const unanswered = abort.signal.aborted || code === GRPC.deadlineExceeded || code === GRPC.cancelled;
+      if (unanswered) throw noWorker(this.settings, error);
+      if (error instanceof TidegateError && error.code === 'busy' && !(await this.hasPollers(queue))) {
+        throw noWorker(this.settings, error);
+      }
+      throw error;
+    } finally {
+      clearTimeout(watch);
+    }
+  }
+
+  async hasPollers(queue: string): Promise<boolean> {
+    const request = { namespace: this.settings.namespace, taskQueue: { name: queue }, taskQueueType: 1 };
+    const { pollers } = await this.call(() => this.client.workflowService.describeTaskQueue(request));
+    return pollers.some(({ lastAccessTime }) => Date.now() - Number(lastAccessTime?.seconds) * SECOND < POLLER_AGE);
+  }
+}
+
+/** The result, or undefined if the workflow does not exist or has closed. */
+export async function unlessGone<T>(call: Promise<T>): Promise<T | undefined> {
+  try {
+    return await call;
+  } catch (error) {
+    if (isGone(error)) return undefined;
+    throw error;
+  }
+}

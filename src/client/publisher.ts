@@ -1,0 +1,138 @@
+import { show, TidegateError } from '../model/errors.js';
+import type { Draft } from '../model/event.js';
+import type { LogId } from '../model/ids.js';
+import { sizeOf } from '../model/json.js';
+import { BUDGET, LIMITS } from '../model/limits.js';
+import { SIGNAL, UPDATE } from '../model/messages.js';
+import type { LogRef } from '../model/spec.js';
+import type { CatalogStore } from './catalog.js';
+import { GRPC, grpcCode, isGone } from './failures.js';
+import { ensureLog } from './lifecycle.js';
+import type { Link } from './link.js';
+
+/** An event's seq; null for a repeat of an id; undefined after a signal, which gets no answer. */
+export type Outcome = number | null | undefined;
+
+interface Job {
+  drafts: Draft[];
+  bytes: number;
+  byUpdate: boolean;
+  resolve(outcomes: Outcome[]): void;
+  reject(error: unknown): void;
+}
+
+/** Sends checked events to logs, in order. Publishes that come while one is under way travel together. */
+export class Publisher {
+  private readonly lanes = new Map<LogId, Job[]>();
+
+  constructor(
+    private readonly link: Link,
+    private readonly store: CatalogStore,
+  ) {}
+
+  /**
+   * A few KB go as a signal, which is durable with no worker. More go as updates, which wait for the log: unread
+   * signals pile up in its history, and Temporal terminates a history that grows too large.
+   */
+  async send(ref: LogRef, drafts: Draft[], wait = false): Promise<Outcome[]> {
+    const outcomes: Outcome[] = [];
+    for (const { batch, bytes } of batches(drafts)) {
+      const byUpdate = wait || batch.length < drafts.length || bytes > LIMITS.signalBytes;
+      try {
+        outcomes.push(...(await this.enqueue(ref, { drafts: batch, bytes, byUpdate })));
+      } catch (error) {
+        if (outcomes.length === 0 || !(error instanceof TidegateError)) throw error;
+        const message = `${error.message} The first ${outcomes.length} of ${drafts.length} events were published.`;
+        throw new TidegateError(error.code, message, { cause: error });
+      }
+    }
+    return outcomes;
+  }
+
+  private enqueue(ref: LogRef, job: Omit<Job, 'resolve' | 'reject'>): Promise<Outcome[]> {
+    return new Promise((resolve, reject) => {
+      const waiting = this.lanes.get(ref.log);
+      if (waiting) waiting.push({ ...job, resolve, reject });
+      else void this.work(ref, [{ ...job, resolve, reject }]);
+    });
+  }
+
+  private async work(ref: LogRef, jobs: Job[]): Promise<void> {
+    this.lanes.set(ref.log, jobs);
+    while (jobs.length > 0) {
+      const failure = await this.deliver(ref, jobs.splice(0, fitting(jobs)));
+      // Those behind would each wait out the same outage in turn.
+      if (failure?.code === 'no-server') for (const job of jobs.splice(0)) job.reject(failure);
+    }
+    this.lanes.delete(ref.log);
+  }
+
+  private async deliver(ref: LogRef, jobs: Job[]): Promise<TidegateError | undefined> {
+    try {
+      const outcomes = await this.transmit(
+        ref,
+        jobs.flatMap((job) => job.drafts),
+        jobs[0]?.byUpdate === true,
+      );
+      for (const job of jobs) job.resolve(outcomes.splice(0, job.drafts.length));
+      return undefined;
+    } catch (error) {
+      const known = error instanceof TidegateError ? error : undefined;
+      // One caller's bad event must not fail the others that shared its call.
+      if (known?.code === 'invalid' && jobs.length > 1) for (const job of jobs) await this.deliver(ref, [job]);
+      else for (const job of jobs) job.reject(error);
+      return known;
+    }
+  }
+
+  private async transmit(ref: LogRef, drafts: Draft[], byUpdate: boolean): Promise<Outcome[]> {
+    const attempt = (): Promise<Outcome[]> =>
+      byUpdate ? this.link.update(ref.log, UPDATE.append, drafts) : this.signal(ref, drafts);
+    try {
+      return await attempt();
+    } catch (error) {
+      if (!isGone(error)) throw error;
+      await ensureLog(this.link, (await this.store.current()).configOf(ref));
+      return attempt();
+    }
+  }
+
+  private async signal({ log, uri }: LogRef, drafts: Draft[]): Promise<Outcome[]> {
+    try {
+      await this.link.signal(log, SIGNAL.publish, drafts.length === 1 ? drafts[0] : drafts);
+      return drafts.map(() => undefined);
+    } catch (error) {
+      if (grpcCode(error) !== GRPC.invalidArgument) throw error;
+      const message = `the log of ${show(uri)} holds as many unread signals as Temporal allows, so this one was not published. Start a worker with "tidegate worker FILE", then publish again.`;
+      throw new TidegateError('busy', message, { cause: error });
+    }
+  }
+}
+
+function* batches(drafts: Draft[]): Generator<{ batch: Draft[]; bytes: number }> {
+  let batch: Draft[] = [];
+  let bytes = 0;
+  for (const draft of drafts) {
+    const size = sizeOf(draft) + 1;
+    if (batch.length === BUDGET.updateEvents || (batch.length > 0 && bytes + size > BUDGET.updateBytes)) {
+      yield { batch, bytes };
+      [batch, bytes] = [[], 0];
+    }
+    batch.push(draft);
+    bytes += size;
+  }
+  if (batch.length > 0) yield { batch, bytes };
+}
+
+/** How many of the first jobs can share one call. */
+function fitting(jobs: Job[]): number {
+  const byUpdate = jobs[0]?.byUpdate;
+  const maxBytes = byUpdate ? BUDGET.updateBytes : LIMITS.signalBytes;
+  let [bytes, events] = [0, 0];
+  const over = jobs.findIndex((job) => {
+    bytes += job.bytes;
+    events += job.drafts.length;
+    return job.byUpdate !== byUpdate || bytes > maxBytes || events > BUDGET.updateEvents;
+  });
+  return over === -1 ? jobs.length : Math.max(over, 1);
+}

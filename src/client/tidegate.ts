@@ -1,0 +1,250 @@
+import { randomBytes } from 'node:crypto';
+import pMap from 'p-map';
+import type { z } from 'zod';
+import { type Graph, graphOf } from '../core/catalog/graph.js';
+import { invalid, show, TidegateError } from '../model/errors.js';
+import { type AssetEvent, compileSchema, type EventInput, toEvent } from '../model/event.js';
+import { checkId, dagWorkflowId, isAlias, runWorkflowId, stamp } from '../model/ids.js';
+import type { JsonObject } from '../model/json.js';
+import { QUERY, SIGNAL, UPDATE } from '../model/messages.js';
+import { checkOptions, wholeNumber } from '../model/parse.js';
+import { labelOf, type ProjectSpec } from '../model/spec.js';
+import { iso } from '../model/time.js';
+import type { AssetDescription, DagDescription, RunDescription, RunSummary, Why } from '../model/views.js';
+import { type AssetRef, CatalogStore } from './catalog.js';
+import { type DeployReport, deploy } from './deploy.js';
+import { checkEvents, Stamper } from './drafts.js';
+import { isGone } from './failures.js';
+import { Link, unlessGone } from './link.js';
+import { LogReader } from './log-reader.js';
+import { Publisher } from './publisher.js';
+import { describeRun, listRuns } from './runs.js';
+import { type ConnectOptions, resolveSettings } from './settings.js';
+
+/** An asset object, whose schema types `extra`, or a URI or a name. */
+export type PublishTarget<Extra> = string | { readonly uri: string; readonly schema?: z.ZodType<unknown, Extra> };
+/** A DAG object or its id. */
+export type DagRef = string | { readonly id: string };
+
+export interface PublishOptions {
+  /** Wait until the log has numbered the events. This needs a worker. */
+  wait?: boolean;
+  /** @internal Names an event in an error. */
+  label?(index: number): string;
+}
+
+/** Proof that an event is durable. `seq` and `duplicate` are null unless the log was waited for. */
+export interface Receipt {
+  id: string;
+  /** Null for a duplicate too. */
+  seq: number | null;
+  duplicate: boolean | null;
+}
+
+export interface Status {
+  dags: DagDescription[];
+  assets: AssetDescription[];
+  /** Workflows that should be running and are not. A deploy restores them. */
+  stopped: string[];
+}
+
+/** Publishes events, and inspects and operates DAGs. Made by {@link connect}. */
+export class Tidegate {
+  private readonly store: CatalogStore;
+  private readonly publisher: Publisher;
+  private readonly stamper = new Stamper();
+  private readonly publishing = new Set<Promise<unknown>>();
+  /** Keeps publishes in the order of their calls while they look their asset up. */
+  private lookups: Promise<unknown> = Promise.resolve();
+
+  /** @internal */
+  constructor(private readonly link: Link) {
+    this.store = new CatalogStore(link);
+    this.publisher = new Publisher(link, this.store);
+  }
+
+  /**
+   * Publishes one event or a list of any length, and resolves once they are durable. If any is invalid, none is
+   * published.
+   *
+   * @example
+   * await tidegate.publish(orders, { id: 'file-0412', extra: { rows: 12 } });
+   */
+  publish<Extra = JsonObject>(
+    asset: PublishTarget<Extra>,
+    event?: EventInput<NoInfer<Extra>>,
+    options?: PublishOptions,
+  ): Promise<Receipt>;
+  publish<Extra = JsonObject>(
+    asset: PublishTarget<Extra>,
+    events: readonly EventInput<NoInfer<Extra>>[],
+    options?: PublishOptions,
+  ): Promise<Receipt[]>;
+  async publish(
+    asset: PublishTarget<unknown>,
+    given: unknown = {},
+    options: PublishOptions = {},
+  ): Promise<Receipt | Receipt[]> {
+    const sending = this.send(asset, Array.isArray(given) ? given : [given], checkOptions(options, ['wait', 'label']));
+    this.publishing.add(sending);
+    const receipts = await sending.finally(() => this.publishing.delete(sending));
+    return Array.isArray(given) ? receipts : (receipts[0] as Receipt);
+  }
+
+  private async send(
+    asset: PublishTarget<unknown>,
+    events: unknown[],
+    { wait, label }: PublishOptions,
+  ): Promise<Receipt[]> {
+    const at = iso(Date.now());
+    const lookup = this.store.using(async (directory) => {
+      const ref = await this.store.resolve(directory, asset);
+      const name = `asset ${show(labelOf(ref))}`;
+      if (isAlias(ref.log))
+        throw invalid(`${show(ref.uri)} is an alias, which only tasks add to. Publish to an asset.`);
+      const drafts = checkEvents(events, {
+        deployed: compileSchema(directory.logs.get(ref.log)?.schema),
+        own: typeof asset === 'string' ? undefined : asset.schema,
+        label: label ?? ((index) => (events.length === 1 ? name : `${name}, event ${index + 1}`)),
+      });
+      return { ref, drafts };
+    });
+    const before = this.lookups;
+    this.lookups = Promise.allSettled([before, lookup]).then(() => {});
+    await before;
+    const { ref, drafts } = await lookup;
+    const stamped = this.stamper.stamp(ref.log, drafts, at);
+    const outcomes = await this.publisher.send(ref, stamped, wait);
+    return stamped.map(({ id }, index) => {
+      const outcome = outcomes[index];
+      return { id, seq: outcome ?? null, duplicate: outcome === undefined ? null : outcome === null };
+    });
+  }
+
+  /** An asset's or an alias's newest events, oldest first. To page back, pass the first one's `seq` as `before`. */
+  async events(asset: AssetRef, options: { limit?: number; before?: number } = {}): Promise<AssetEvent[]> {
+    const { limit = 20, before = Number.MAX_SAFE_INTEGER } = checkOptions(options, ['limit', 'before']);
+    wholeNumber(limit, 'limit', 1, 100_000);
+    wholeNumber(before, 'before', 1, Number.MAX_SAFE_INTEGER);
+    const { log, uri } = await this.store.using((directory) => this.store.resolve(directory, asset));
+    const events: AssetEvent[] = [];
+    for await (const entry of new LogReader(this.link, log).last(limit, before)) events.push(toEvent(entry, uri));
+    return events;
+  }
+
+  /** Every deployed DAG and asset. */
+  async status(): Promise<Status> {
+    const directory = await this.store.current();
+    const stopped: string[] = [];
+    const askAll = async <T>(ids: string[]): Promise<T[]> => {
+      const answers = await pMap(ids, (id) => unlessGone(this.link.ask<T>(id, QUERY.status)), { concurrency: 16 });
+      stopped.push(...ids.filter((_, index) => answers[index] === undefined));
+      return answers.filter((answer) => answer !== undefined);
+    };
+    const dags = await askAll<DagDescription>([...directory.dags.keys()].sort().map(dagWorkflowId));
+    return { dags, assets: await askAll<AssetDescription>([...directory.logs.keys()].sort()), stopped };
+  }
+
+  /** Why a DAG has not run: its condition, what is missing, and what else holds it back. */
+  why(dag: DagRef): Promise<Why> {
+    return this.onDag(dag, (workflowId) => this.link.ask<Why>(workflowId, QUERY.why));
+  }
+
+  async graph(): Promise<Graph> {
+    return graphOf(await this.store.current());
+  }
+
+  /** The newest runs, of one DAG or of all, for as long as the namespace retains them. */
+  async runs(dag?: DagRef, options: { limit?: number } = {}): Promise<RunSummary[]> {
+    const limit = wholeNumber(checkOptions(options, ['limit']).limit ?? 20, 'limit', 1, 100_000);
+    const id = dag === undefined ? undefined : checkId(idOf(dag), 'a DAG id');
+    const runs = await listRuns(this.link, id, limit);
+    // A retired DAG still has runs to show.
+    if (id !== undefined && runs.length === 0) await this.store.using((directory) => directory.dag(id));
+    return runs;
+  }
+
+  /** One run, with the events that it took and the state of each task. */
+  run(dag: DagRef, id: string): Promise<RunDescription> {
+    return describeRun(this.link, idOf(dag), id);
+  }
+
+  /** Asks for a run that takes no events. It waits for a slot, and for a paused DAG to be resumed. */
+  trigger(dag: DagRef, options: { id?: string } = {}): Promise<{ id: string }> {
+    return this.onDag(dag, async (workflowId) => {
+      const { id = `manual-${stamp(Date.now())}-${randomBytes(6).toString('hex')}` } = checkOptions(options, ['id']);
+      const handle = this.link.client.workflow.getHandle(runWorkflowId(idOf(dag), checkId(id, 'a run id')));
+      if (options.id !== undefined && (await unlessGone(this.link.call(() => handle.describe())))) {
+        throw new TidegateError('conflict', `dag ${show(idOf(dag))} already has a run ${show(id)}. Choose another id.`);
+      }
+      await this.link.update(workflowId, UPDATE.trigger, { id });
+      return { id };
+    });
+  }
+
+  /** Starts no more runs. Those under way go on. */
+  pause(dag: DagRef): Promise<void> {
+    return this.onDag(dag, (workflowId) => this.link.signal(workflowId, SIGNAL.pause, { at: iso(Date.now()) }));
+  }
+
+  resume(dag: DagRef): Promise<void> {
+    return this.onDag(dag, (workflowId) => this.link.signal(workflowId, SIGNAL.resume, { at: iso(Date.now()) }));
+  }
+
+  /** Throws away a DAG's pending events, or those of one input. They stay in their logs. */
+  async discard(dag: DagRef, options: { asset?: AssetRef } = {}): Promise<{ discarded: number }> {
+    const { asset } = checkOptions(options, ['asset']);
+    const log = await this.store.using(async (directory) => {
+      const { id, inputs } = directory.dag(idOf(dag));
+      const ref = asset === undefined ? undefined : await this.store.resolve(directory, asset);
+      if (ref && !inputs.includes(ref.log)) {
+        throw invalid(
+          `${show(labelOf(ref))} is not an input of dag ${show(id)}. "tidegate why ${id}" shows its inputs.`,
+        );
+      }
+      return ref?.log;
+    });
+    return {
+      discarded: await this.onDag(dag, (workflowId) => this.link.update<number>(workflowId, UPDATE.discard, { log })),
+    };
+  }
+
+  /** @internal `turns` makes new workflows continue as new that often. */
+  deploy(project: ProjectSpec, turns?: number): Promise<DeployReport> {
+    return deploy(this.link, this.store, project, turns);
+  }
+
+  /** Waits for the publishes under way, then disconnects. */
+  async close(): Promise<void> {
+    await Promise.allSettled(this.publishing);
+    await this.link.connection.close();
+  }
+
+  private async onDag<T>(dag: DagRef, work: (workflowId: string) => Promise<T>): Promise<T> {
+    const { id } = await this.store.using((directory) => directory.dag(idOf(dag)));
+    try {
+      return await work(dagWorkflowId(id));
+    } catch (error) {
+      if (!isGone(error)) throw error;
+      (await this.store.current()).dag(id);
+      const message = `the workflow of dag ${show(id)} has been stopped. Deploy its project again to restore it.`;
+      throw new TidegateError('not-found', message, { cause: error });
+    }
+  }
+}
+
+function idOf(dag: DagRef): string {
+  return typeof dag === 'string' ? dag : dag?.id;
+}
+
+/**
+ * Connects to Temporal.
+ *
+ * @example
+ * const tidegate = await connect();
+ * await tidegate.publish('orders', { extra: { rows: 12 } });
+ * await tidegate.close();
+ */
+export async function connect(options: ConnectOptions = {}): Promise<Tidegate> {
+  return new Tidegate(await Link.open(resolveSettings(options)));
+}
