@@ -1,0 +1,108 @@
+import { isGone } from '../client/failures.js';
+import { type Execution, historyOf, historyPage, inputOf, signalIn } from '../client/history.js';
+import { type Link, unlessGone } from '../client/link.js';
+import { DEFAULT_KEEP } from '../core/log/pages.js';
+import { type LogState, sealedOf } from '../core/log/state.js';
+import { TidegateError } from '../model/errors.js';
+import { sizeOf } from '../model/json.js';
+import { BUDGET } from '../model/limits.js';
+import { type Generation, type Message, QUERY, type Salvage, type Snapshot, WORKFLOW } from '../model/messages.js';
+import { seal } from './seal.js';
+
+const RESET_WORKFLOW = 20;
+
+type Run = Required<Execution> & { type: string };
+
+/** The last state of a closed run, and the signals that it had not handled. */
+export async function recover(link: Link, run: Run, reset: boolean): Promise<Snapshot<unknown>> {
+  if (!reset) return snapshotOf(link, run);
+  const { before, reapplied } = await findReset(link, run);
+  const snapshot = await snapshotOf(link, { ...run, runId: before });
+  return { ...snapshot, salvage: [...snapshot.salvage, { runId: run.runId, skip: reapplied }] };
+}
+
+async function snapshotOf(link: Link, run: Run): Promise<Snapshot<unknown>> {
+  const { workflowId, runId } = run;
+  const input = await unlessGone(inputOf<Generation<unknown, unknown>>(link, run));
+  if (!input) return { salvage: [] };
+  if (!(await hasBegun(link, run, input))) {
+    const earlier = input.recover && (await recover(link, { ...run, runId: input.recover.runId }, input.recover.reset));
+    const salvage = [...(earlier?.salvage ?? []), ...(input.salvage ?? []), { runId, skip: 0 }];
+    return { state: earlier?.state ?? input.state, salvage };
+  }
+  try {
+    const snapshot = await link.ask<Snapshot<unknown>>(workflowId, QUERY.snapshot, null, { runId, closed: true });
+    if (run.type === WORKFLOW.log) {
+      const state = snapshot.state as LogState;
+      const request = { log: workflowId, epoch: state.epoch, keep: state.spec.keep ?? DEFAULT_KEEP };
+      await seal(link, { ...request, from: 1, to: sealedOf(state) + 1 }, runId);
+    }
+    return snapshot;
+  } catch (error) {
+    // Anything else may pass, and the activity is retried: giving up loses events.
+    if (isGone(error) || (error instanceof TidegateError && error.code === 'invalid')) return { salvage: [] };
+    throw error;
+  }
+}
+
+/** Whether a run got as far as having a state of its own to ask for. */
+async function hasBegun(link: Link, run: Run, input: Generation<unknown, unknown>): Promise<boolean> {
+  let hasState = !input.recover;
+  for await (const event of historyOf(link, { workflowId: run.workflowId, runId: run.runId })) {
+    if (event.activityTaskCompletedEventAttributes) hasState = true;
+    if (hasState && event.workflowTaskCompletedEventAttributes) return true;
+  }
+  return false;
+}
+
+/** The run that a reset terminated, and how many of the new run's signals are copies of older ones. */
+async function findReset(link: Link, { workflowId, runId }: Run): Promise<{ before: string; reapplied: number }> {
+  let [signals, reapplied] = [0, 0];
+  let base = runId;
+  let afterReset = false;
+  for await (const event of historyOf(link, { workflowId, runId })) {
+    const failed = event.workflowTaskFailedEventAttributes;
+    if (failed?.cause === RESET_WORKFLOW && failed.newRunId === runId)
+      [base, afterReset] = [failed.baseRunId ?? runId, true];
+    if (event.workflowExecutionSignaledEventAttributes) signals++;
+    if (afterReset && event.workflowTaskScheduledEventAttributes) {
+      reapplied = signals;
+      break;
+    }
+  }
+  return { before: await lastOfChain(link, workflowId, base), reapplied };
+}
+
+/** Follows continue-as-new from a run to the one that ended the chain. */
+async function lastOfChain(link: Link, workflowId: string, runId: string): Promise<string> {
+  const request = { namespace: link.settings.namespace, execution: { workflowId, runId }, historyEventFilterType: 2 };
+  const closed = await unlessGone(link.call(() => link.client.workflowService.getWorkflowExecutionHistory(request)));
+  const next = closed?.history?.events?.[0]?.workflowExecutionContinuedAsNewEventAttributes?.newExecutionRunId;
+  return next ? lastOfChain(link, workflowId, next) : runId;
+}
+
+/** The next few signals from a closed run's history. */
+export async function salvage(
+  link: Link,
+  workflowId: string,
+  from: Salvage,
+): Promise<{ messages: Message[]; rest: Salvage | null }> {
+  const { runId } = from;
+  const messages: Message[] = [];
+  let { skip, token } = from;
+  let bytes = 0;
+  do {
+    const page = await unlessGone(historyPage(link, { workflowId, runId }, { token, size: 100 }));
+    const signals = page?.events.filter((event) => event.workflowExecutionSignaledEventAttributes) ?? [];
+    for (const [index, event] of signals.entries()) {
+      if (index < skip) continue;
+      const message = (await signalIn(link, event)) as Message;
+      bytes += sizeOf(message);
+      if (bytes > BUDGET.updateBytes && messages.length > 0) return { messages, rest: { runId, token, skip: index } };
+      messages.push(message);
+    }
+    skip = Math.max(skip - signals.length, 0);
+    token = page?.next;
+  } while (token !== undefined);
+  return { messages, rest: null };
+}

@@ -1,0 +1,26 @@
+import { DefaultLogger, makeTelemetryFilterString, Runtime } from '@temporalio/worker';
+import type { Logger } from 'pino';
+
+let current: Logger | undefined;
+
+/** Sends Temporal's own warnings to `logger`. A process has one runtime, so the newest logger gets them all. */
+export function installRuntime(logger: Logger): void {
+  const installed = current !== undefined;
+  current = logger;
+  if (installed) return;
+  Runtime.install({
+    // The caller decides what a signal stops, and in what order.
+    shutdownSignals: [],
+    logger: new DefaultLogger('WARN', ({ level, message, meta = {} }) => {
+      // Tasks report their own failures, in the user's terms, and a failed run is no fault of the worker.
+      const reported =
+        meta.sdkComponent === 'worker' && (meta.workflowType ?? '') === 'tidegateRun' && meta.isLocal !== true;
+      const { error, failure, workflowId, activityType } = meta;
+      // Carried state is budgeted against Temporal's real limit, which is four times the size that it warns of.
+      const expected = reported || message.startsWith('[TMPRL1103]');
+      const method = expected && level === 'WARN' ? 'debug' : level === 'ERROR' ? 'error' : 'warn';
+      current?.[method]({ err: error, failure, workflowId, activityType }, `Temporal: ${message}`);
+    }),
+    telemetryOptions: { logging: { filter: makeTelemetryFilterString({ core: 'WARN', other: 'ERROR' }), forward: {} } },
+  });
+}
