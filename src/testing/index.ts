@@ -1,0 +1,1 @@
+export { type SimulatedRun, type SimulateOptions, type Simulation, simulate } from './simulation.js';

@@ -1,0 +1,175 @@
+import { accept, emptyCatalog, outline } from '../core/catalog/fold.js';
+import { Directory } from '../core/catalog/lookup.js';
+import { discard } from '../core/dag/gate.js';
+import { trigger } from '../core/dag/runs.js';
+import { describeDag, why } from '../core/dag/why.js';
+import { asStep, toEmissions } from '../core/run/emissions.js';
+import type { Alias, AnyAsset, Asset } from '../define/asset.js';
+import type { Dag } from '../define/dag.js';
+import { compileProject } from '../define/project.js';
+import { invalid, show, within } from '../model/errors.js';
+import { type EventInput, parseDraft } from '../model/event.js';
+import { isAlias } from '../model/ids.js';
+import type { JsonObject } from '../model/json.js';
+import { SIGNAL } from '../model/messages.js';
+import { checkOptions } from '../model/parse.js';
+import type { RunCause, RunInfo } from '../model/run.js';
+import { type LogSpec, labelOf } from '../model/spec.js';
+import { type Duration, type Instant, iso, toInstant, toMillis } from '../model/time.js';
+import type { DagDescription, Why } from '../model/views.js';
+import { World } from './world.js';
+
+export interface SimulateOptions {
+  /** When the DAGs are deployed. By default, the real time now. */
+  now?: Instant;
+}
+
+export interface SimulatedRun {
+  dag: string;
+  id: string;
+  cause: RunCause;
+  /** When it started. */
+  at: string;
+  logicalDate: string | null;
+  interval: { start: string; end: string } | null;
+  partition: string | null;
+  /** The events that it took. `asset` is a URI. */
+  events: { asset: string; id: string; seq: number }[];
+}
+
+type DagRef = Dag | string;
+
+/** DAGs in virtual time, on the same core as the real thing, with no server and no task bodies. */
+export class Simulation {
+  /** Every run that has started, oldest first. */
+  readonly runs: SimulatedRun[] = [];
+  private readonly world: World;
+  private readonly directory: Directory;
+  private serial = 0;
+
+  /** @internal */
+  constructor(definitions: unknown, now: number) {
+    const { spec } = compileProject('simulation', [definitions]);
+    this.directory = new Directory(accept(emptyCatalog(), { id: '', at: 0, project: outline(spec) }));
+    this.world = new World(now, (run) => this.record(run));
+    this.world.deploy(spec);
+  }
+
+  get now(): string {
+    return iso(this.world.now);
+  }
+
+  /** Publishes an event, or several as one batch. With `alias`, it is as if a task had added it to that alias. */
+  publish<Extra = JsonObject>(
+    asset: Asset<unknown, Extra> | string,
+    event: (EventInput<NoInfer<Extra>> & { alias?: Alias }) | readonly EventInput<NoInfer<Extra>>[] = {},
+  ): void {
+    const spec = this.logOf(asset);
+    if (isAlias(spec.log)) throw invalid(`${show(spec.uri)} is an alias. Use publish(asset, { alias }).`);
+    const { alias, ...single } = (Array.isArray(event) ? {} : event) as { alias?: Alias };
+    within(`asset ${show(labelOf(spec))}`, () => {
+      const drafts = (Array.isArray(event) ? event : [single]).map((each) => ({
+        id: `simulated:${++this.serial}`,
+        ...parseDraft(each, (typeof asset === 'string' ? null : asset.schema) ?? null),
+        ...(alias && { aliases: [alias.name] }),
+      }));
+      const aliased = alias ? [{ ...alias.spec, drafts: drafts.map((draft) => ({ ...draft, asset: spec.uri })) }] : [];
+      this.world.publish(asStep([{ ...spec, drafts }, ...aliased]));
+    });
+  }
+
+  advance(duration: Duration): void {
+    this.world.advanceTo(this.world.now + (duration === 0 ? 0 : toMillis(duration, 'the duration')));
+  }
+
+  advanceTo(instant: Instant): void {
+    const at = toInstant(instant, 'the time');
+    if (at < this.world.now) throw invalid(`time cannot go back from ${this.now} to ${iso(at)}. Give a later time.`);
+    this.world.advanceTo(at);
+  }
+
+  /** Ends a DAG's oldest active run, if it has one. A success emits an event, with no `extra`, on each outlet asset. */
+  finish(dag: DagRef, state: 'success' | 'failed' = 'success'): void {
+    const ending = (state as string) === 'failure' ? 'failed' : state;
+    if (ending !== 'success' && ending !== 'failed')
+      throw invalid(`a run ends as "success" or "failed", got ${show(state)}.`);
+    const { spec, active } = this.world.dag(this.idOf(dag));
+    const [run] = active;
+    if (!run) return;
+    const emissions = (ending === 'success' ? spec.tasks : []).flatMap((task) => {
+      const writes = task.outlets
+        .filter((log) => !isAlias(log))
+        .map((log) => ({ asset: this.directory.logs.get(log) as LogSpec, event: {} }));
+      return asStep(toEmissions(writes, { dag: spec.id, run: run.id, task: task.id }, this.world.now));
+    });
+    this.world.finish(spec.id, run.id, ending, emissions);
+  }
+
+  pause(dag: DagRef): void {
+    this.world.signal(this.idOf(dag), { name: SIGNAL.pause, body: {} });
+  }
+
+  resume(dag: DagRef): void {
+    this.world.signal(this.idOf(dag), { name: SIGNAL.resume, body: {} });
+  }
+
+  trigger(dag: DagRef): void {
+    this.world.operate(this.idOf(dag), (state) => trigger(state, { id: `manual-${++this.serial}` }, this.world.now));
+  }
+
+  /** Throws away a DAG's pending events, or those of one input, and returns how many there were. */
+  discard(dag: DagRef, options: { asset?: AnyAsset | Alias | string } = {}): number {
+    const { asset } = checkOptions(options, ['asset']);
+    return this.world.operate(this.idOf(dag), (state) => discard(state, asset && this.logOf(asset).log));
+  }
+
+  why(dag: DagRef): Why {
+    return why(this.world.dag(this.idOf(dag)));
+  }
+
+  /** A DAG's counters and state, as `tidegate status` gives them. */
+  status(dag: DagRef): DagDescription {
+    return describeDag(this.world.dag(this.idOf(dag)));
+  }
+
+  private idOf(dag: DagRef): string {
+    return this.directory.dag(typeof dag === 'string' ? dag : dag?.id).id;
+  }
+
+  private logOf(asset: AnyAsset | Alias | string): LogSpec {
+    if (typeof asset !== 'string') return asset.spec;
+    const ref = this.directory.locate(asset);
+    if (!this.directory.logs.has(ref.log)) throw this.directory.unknownLog(ref);
+    return ref;
+  }
+
+  private record(run: RunInfo): void {
+    const events = this.world.eventsOf(run).map(({ asset, id, seq }) => ({ asset, id, seq }));
+    this.runs.push({
+      dag: run.dag,
+      id: run.id,
+      cause: run.cause,
+      at: this.now,
+      logicalDate: null,
+      interval: null,
+      partition: null,
+      events,
+    });
+  }
+}
+
+/**
+ * Deploys DAGs into a simulation.
+ *
+ * @example
+ * const sim = simulate([dailySales], { now: '2026-10-18T00:00:00Z' });
+ * sim.publish(orders, { extra: { rows: 3 } });
+ * sim.why('daily-sales').summary; // "Waiting for products."
+ */
+export function simulate(
+  dags: Dag | readonly (Dag | AnyAsset | readonly Dag[])[],
+  options: SimulateOptions = {},
+): Simulation {
+  const { now = new Date() } = checkOptions(options, ['now']);
+  return new Simulation(dags, toInstant(now, 'now'));
+}
