@@ -19,6 +19,8 @@ export interface ConnectOptions {
   codec?: PayloadCodec;
   /** How long one call may take, retries included. 10 seconds by default. */
   timeout?: Duration;
+  /** @internal Reads neither the environment nor a profile. */
+  isolated?: boolean;
 }
 
 export interface Settings {
@@ -29,10 +31,10 @@ export interface Settings {
 }
 
 export function resolveSettings(options: ConnectOptions): Settings {
-  checkOptions(options, ['address', 'namespace', 'tls', 'apiKey', 'profile', 'codec', 'timeout']);
+  checkOptions(options, ['address', 'namespace', 'tls', 'apiKey', 'profile', 'codec', 'timeout', 'isolated']);
   let config: ReturnType<typeof loadClientConnectConfig>;
   try {
-    config = loadClientConnectConfig({ profile: options.profile });
+    config = options.isolated ? { connectionOptions: {} } : loadClientConnectConfig({ profile: options.profile });
   } catch (error) {
     throw invalid(`Temporal's settings (TEMPORAL_* and temporal.toml) cannot be read: ${messageOf(error)}`);
   }
