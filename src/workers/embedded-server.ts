@@ -66,7 +66,7 @@ async function lockData(dataDir: string): Promise<() => Promise<void>> {
   if ('release' in lock) return lock.release;
   throw new TidegateError(
     'conflict',
-    `Process ${lock.heldBy} is already running a server on the data in ${dataDir}. Stop it, or use another folder.`,
+    `Process ${lock.heldBy} is running a server on the data in ${dataDir}. Stop it, or use another folder.`,
   );
 }
 
@@ -123,7 +123,7 @@ async function reserve(port: number, purpose: string, flag: string): Promise<Hel
 
 async function untilUsable(server: Supervised, port: number): Promise<void> {
   const deadline = Date.now() + START_TIMEOUT_MS;
-  let problem: unknown = new Error(`it was not ready after ${START_TIMEOUT_MS / 1000} s`);
+  let problem: unknown = new Error(`it did not answer within ${START_TIMEOUT_MS / 1000} s`);
   while (server.running && Date.now() < deadline) {
     try {
       // Until the server prints its address, whatever answers on that port may be someone else's.

@@ -94,7 +94,7 @@ describe('the embedded server', { timeout: 90_000 }, () => {
 
   it('refuses a second server on the same data', async () => {
     await start({ dataDir: folder });
-    await expect(start({ dataDir: folder })).rejects.toMatchObject(failure('conflict', /already running a server/));
+    await expect(start({ dataDir: folder })).rejects.toMatchObject(failure('conflict', /is running a server/));
   });
 
   it('gives the reason when the server dies at start', async () => {
