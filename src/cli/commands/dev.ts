@@ -1,0 +1,77 @@
+import { type Command, Option } from 'commander';
+import { messageOf } from '../../model/errors.js';
+import { SECOND } from '../../model/time.js';
+import { codecIn, codecOption } from '../connection.js';
+import { warnAbout } from '../definitions.js';
+import { fileArgument, numberOption, type ProjectFlag, projectOption } from '../flags.js';
+import { complain, print } from '../output.js';
+import { deployLines } from '../render/project.js';
+import { shellWord } from '../render/text.js';
+import { welcomeLines } from '../render/welcome.js';
+import { createLogger, runService } from '../service.js';
+
+const DATA_DIR = '.tidegate';
+
+interface DevFlags extends ProjectFlag {
+  port: number;
+  uiPort: number;
+  codec?: string;
+}
+
+export function addDev(program: Command): void {
+  program
+    .command('dev')
+    .description(`run a file on a Temporal of its own, and reload it on save; data is kept in ./${DATA_DIR}`)
+    .addArgument(fileArgument())
+    .addOption(numberOption('--port <port>', "Temporal's port; 0 picks a free one", 0, 65_535).default(7233))
+    .addOption(numberOption('--ui-port <port>', "the port of Temporal's Web UI", 0, 65_535).default(8233))
+    .addOption(new Option('--http-port <port>').hideHelp())
+    .addOption(projectOption())
+    .addOption(codecOption())
+    .action(dev);
+}
+
+async function dev(file: string, flags: DevFlags): Promise<void> {
+  const logger = await createLogger('info', true);
+  await runService({
+    logger,
+    patience: 15 * SECOND,
+    async start(signal) {
+      const { startDev } = await import('../../workers/dev.js');
+      const { server, deployment, failed, stop } = await startDev({
+        ...flags,
+        file,
+        logger,
+        signal,
+        dataDir: DATA_DIR,
+        codec: await codecIn(flags.codec),
+        onProgress: (message) => print([message]),
+        onReload(reloaded) {
+          warnAbout(reloaded);
+          print([`Reloaded ${file}.`, ...deployLines(reloaded.report)]);
+        },
+        onBrokenSave: (error) => complain(`${messageOf(error)}\nThe last good version stays live.`),
+      });
+      const reach = await flagsToReach(server.address, flags);
+      print(welcomeLines({ file, server, deployment, dataDir: DATA_DIR, reach }));
+      warnAbout(deployment);
+      return { ended: failed, stop };
+    },
+  });
+}
+
+/** What another command needs so as to reach this server, whatever the user's own settings say. */
+async function flagsToReach(address: string, { codec }: DevFlags): Promise<string[]> {
+  const { resolveSettings } = await import('../../client/settings.js');
+  const flags = codec ? [`--codec ${shellWord(codec)}`] : [];
+  try {
+    const { connection, namespace } = resolveSettings({});
+    if (connection.address !== address) flags.push(`--address ${address}`);
+    if (namespace !== 'default') flags.push('--namespace default');
+    if (connection.tls || connection.apiKey) flags.push('--no-tls');
+    return flags;
+  } catch {
+    // The command itself will say what is wrong with those settings.
+    return [...flags, `--address ${address}`];
+  }
+}

@@ -1,0 +1,39 @@
+import { Argument, Option } from 'commander';
+import { invalid, show } from '../model/errors.js';
+import { wholeNumber } from '../model/parse.js';
+import { toMillis } from '../model/time.js';
+
+export const DEFAULT_FILE = 'dags.ts';
+
+export interface ProjectFlag {
+  project?: string;
+}
+
+export function fileArgument(): Argument {
+  return new Argument('[file]', 'the file that exports your DAGs').default(DEFAULT_FILE);
+}
+
+export function projectOption(): Option {
+  return new Option('--project <name>', "the project's name (default: the nearest package's, or the folder's)");
+}
+
+export function jsonOption(): Option {
+  return new Option('--json', 'print JSON');
+}
+
+export function numberOption(flags: string, description: string, least: number, most: number): Option {
+  const option = new Option(flags, description);
+  return option.argParser((text) =>
+    wholeNumber(/^\d+$/.test(text) ? Number(text) : text, `${option.long}`, least, most),
+  );
+}
+
+export function durationOption(flags: string, description: string): Option {
+  const option = new Option(flags, description);
+  return option.argParser((text) => {
+    if (/^0+[a-z]*$/.test(text)) return 0;
+    // In code a bare number is milliseconds, but on a command line it is more often meant as seconds.
+    if (/^[\d.]+$/.test(text)) throw invalid(`${option.long} needs a unit, as in "${text}s", got ${show(text)}.`);
+    return toMillis(text, `${option.long}`);
+  });
+}

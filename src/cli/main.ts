@@ -1,0 +1,38 @@
+#!/usr/bin/env node
+import { createRequire } from 'node:module';
+import { Command, CommanderError } from 'commander';
+import { messageOf } from '../model/errors.js';
+import { addCheck } from './commands/check.js';
+import { addControls } from './commands/control.js';
+import { addDeploy } from './commands/deploy.js';
+import { addDev } from './commands/dev.js';
+import { addGraph } from './commands/graph.js';
+import { addInit } from './commands/init.js';
+import { addInspection } from './commands/inspect.js';
+import { addPublish } from './commands/publish.js';
+import { addWorker } from './commands/worker.js';
+import { complain, exit, ignoreClosedPipes } from './output.js';
+
+const { version, description } = createRequire(import.meta.url)('../../package.json');
+
+const program = new Command('tidegate')
+  .description(description)
+  .version(version)
+  // Otherwise the program's own --version would take that of "publish".
+  .enablePositionalOptions()
+  .configureOutput({ outputError: (text) => complain(text.trim().replace(/\n\((.*)\)$/, '. $1')) })
+  .exitOverride();
+
+for (const add of [addInit, addDev, addCheck, addDeploy, addWorker, addPublish, addInspection, addGraph, addControls]) {
+  add(program);
+}
+
+ignoreClosedPipes();
+program.parseAsync().then(
+  () => exit(0),
+  (error: unknown) => {
+    if (error instanceof CommanderError) return exit(error.exitCode);
+    complain(messageOf(error));
+    return exit(1);
+  },
+);

@@ -1,0 +1,40 @@
+import type { AssetEvent, EventSource, Receipt } from '../../client/index.js';
+import { plural } from '../../core/words.js';
+import { clip } from '../../model/errors.js';
+import { type Cell, table, time } from './text.js';
+
+export function receiptLines({ id, seq, duplicate }: Receipt): string[] {
+  if (duplicate) return [`Event ${id} is a duplicate: the log has it, and nothing was added.`];
+  return [`Published event ${id}${seq === null ? '' : ` as seq ${seq}`}.`];
+}
+
+export function receiptsLines(receipts: Receipt[]): string[] {
+  const duplicates = receipts.filter(({ duplicate }) => duplicate).length;
+  const note = duplicates > 0 ? `, and passed over ${plural(duplicates, 'duplicate')}` : '';
+  return [`Published ${plural(receipts.length - duplicates, 'event')}${note}.`];
+}
+
+export function eventsLines(events: AssetEvent[]): string[] {
+  if (events.length === 0) return ['No events.'];
+  const mixed = events.some(({ asset, aliases }) => aliases.length > 0 || asset !== events[0]?.asset);
+  const all: [string, (event: AssetEvent) => Cell][] = [
+    ['SEQ', ({ seq }) => seq],
+    ['AT', ({ at }) => time(at)],
+    ['ID', ({ id }) => id],
+    ['ASSET', ({ asset }) => (mixed ? asset : null)],
+    ['PARTITION', ({ partition }) => partition],
+    ['VERSION', ({ version }) => version],
+    ['SOURCE', ({ source }) => sourceOf(source)],
+    ['EXTRA', ({ extra }) => clip(JSON.stringify(extra), 200)],
+  ];
+  const columns = all.filter(([, cell]) => events.some((event) => cell(event) !== null));
+  return table(
+    columns.map(([heading]) => heading),
+    events.map((event) => columns.map(([, cell]) => cell(event))),
+  );
+}
+
+function sourceOf(source: EventSource | null): string | null {
+  if (!source) return null;
+  return 'watcher' in source ? `watcher ${source.watcher}` : `${source.dag}/${source.task}`;
+}

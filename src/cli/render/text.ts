@@ -1,0 +1,35 @@
+import { stripVTControlCharacters } from 'node:util';
+
+/** Text that cannot move the cursor, change a colour, start a line or reverse its direction. */
+export function plain(text: string): string {
+  return stripVTControlCharacters(text)
+    .replace(/[\t\n\r\u2028\u2029]/g, ' ')
+    .replace(/[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, '');
+}
+
+/** One word of a command that the user may paste. */
+export function shellWord(text: string): string {
+  return /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+}
+
+/** An ISO time, to the second. */
+export function time(at: string | null): string | null {
+  return at?.replace(/\.\d+Z$/, 'Z') ?? null;
+}
+
+export type Cell = string | number | null;
+
+/** Aligned columns under a heading. No rows give no lines. */
+export function table(heading: string[], rows: Cell[][]): string[] {
+  if (rows.length === 0) return [];
+  const cells = [heading, ...rows].map((row) => row.map((cell) => plain(String(cell ?? '-'))));
+  const widths = heading.map((_, column) => cells.reduce((most, row) => Math.max(most, row[column]?.length ?? 0), 0));
+  const pad = (cell: string, column: number): string =>
+    column === heading.length - 1 ? cell : cell.padEnd(widths[column] ?? 0);
+  return cells.map((row) => row.map(pad).join('  '));
+}
+
+/** The blocks that have lines, with a blank line between them. */
+export function paragraphs(...blocks: string[][]): string[] {
+  return blocks.filter((block) => block.length > 0).flatMap((block, index) => (index === 0 ? block : ['', ...block]));
+}

@@ -1,0 +1,74 @@
+import type { Logger } from 'pino';
+import { messageOf } from '../model/errors.js';
+import { SECOND } from '../model/time.js';
+import { complain, print } from './output.js';
+import { logLines } from './render/log.js';
+
+/** A terminal sends Ctrl-C to the whole group, and npm then passes it on, so one press can arrive twice. */
+const ECHO_MS = 250;
+/** How long a start may take to notice that it should stop. A download or a user's module may never. */
+const START_GRACE = 3 * SECOND;
+
+export interface Service {
+  /** Settles if it ends by itself. */
+  ended: Promise<unknown>;
+  stop(): Promise<void>;
+}
+
+export interface ServiceOptions {
+  logger: Logger;
+  /** The longest that `stop` may take, in milliseconds. */
+  patience: number;
+  start(signal: AbortSignal): Promise<Service>;
+}
+
+export async function createLogger(level: string, readable: boolean): Promise<Logger> {
+  const { pino } = await import('pino');
+  const write = (record: string): void => {
+    if (readable) print(logLines(JSON.parse(record)));
+    else process.stdout.write(record);
+  };
+  return pino({ level }, { write });
+}
+
+/** Runs something that hosts users' code, until a signal stops it. A second signal ends the process at once. */
+export async function runService({ logger, patience, start }: ServiceOptions): Promise<void> {
+  const abort = new AbortController();
+  const asked = new Promise<void>((resolve) => abort.signal.addEventListener('abort', () => resolve()));
+  let askedAt = 0;
+  for (const [signal, code] of [
+    ['SIGINT', 130],
+    ['SIGTERM', 143],
+  ] as const) {
+    process.on(signal, () => {
+      askedAt ||= Date.now();
+      if (Date.now() - askedAt > ECHO_MS) process.exit(code);
+      abort.abort();
+    });
+  }
+  process.on('unhandledRejection', (err) =>
+    logger.error({ err }, `a promise was rejected and nothing awaited it: ${messageOf(err)}`),
+  );
+  process.on('uncaughtException', (err) => {
+    logger.fatal({ err }, 'an error was thrown outside any task');
+    complain(`stopped by an error that was thrown outside any task: ${messageOf(err)}`);
+    process.exit(1);
+  });
+
+  const starting = start(abort.signal).catch((error: unknown) => {
+    if (!abort.signal.aborted) throw error;
+  });
+  const service = await Promise.race([starting, asked.then(() => after(START_GRACE))]);
+  if (!service) return;
+  try {
+    await Promise.race([asked, service.ended]);
+    logger.info('stopping: running tasks may finish first. Ctrl-C again exits at once');
+  } finally {
+    const late = after(patience).then(() => logger.warn('Temporal did not answer. Unfinished tasks will run again'));
+    await Promise.race([service.stop(), late]);
+  }
+}
+
+function after(millis: number): Promise<void> {
+  return new Promise((resolve) => setTimeout(resolve, Math.min(millis, 2 ** 31 - 1)));
+}
