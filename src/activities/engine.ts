@@ -52,16 +52,19 @@ async function deliver(link: Link, groups: DeliveryGroup[]): Promise<[string, st
   return failures;
 }
 
-async function readSegments(link: Link, { log, ...span }: ReadRequest): Promise<{ segments: Segment[]; to: number }> {
+async function readSegments(
+  link: Link,
+  { log, cuts, ...span }: ReadRequest,
+): Promise<{ segments: Segment[]; to: number }> {
   const entries: Entry[] = [];
   let [steps, stepEnd] = [0, 0];
   for await (const { id, seq, at, step } of new LogReader(link, log).read(span)) {
     const isFull = entries.length >= READ_EVENTS || steps >= READ_STEPS;
-    if (isFull && seq > stepEnd) return { segments: toSegments(entries, span.epoch), to: seq - 1 };
+    if (isFull && seq > stepEnd) return { segments: toSegments(entries, span.epoch, cuts), to: seq - 1 };
     if (step) [steps, stepEnd] = [steps + Math.ceil(step.logs.length / 100), seq + step.size - 1];
     entries.push({ id, seq, at, step });
   }
-  return { segments: toSegments(entries, span.epoch), to: span.to };
+  return { segments: toSegments(entries, span.epoch, cuts), to: span.to };
 }
 
 /** Waits for a run whose handle was lost at continue-as-new. */

@@ -22,6 +22,8 @@ export interface Segment extends Span {
 
 export interface ReadRequest extends Span {
   log: LogId;
+  /** Times that no segment may straddle. */
+  cuts?: number[];
 }
 
 /** Activities of logs and DAGs, on the engine's queue. */

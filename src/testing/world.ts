@@ -113,7 +113,7 @@ export class World {
     for (const state of [...dags].map((id) => this.dag(id))) {
       do {
         const request = nextRead(state, this.now);
-        const segments = request && toSegments(this.entries(request.log, request), request.epoch);
+        const segments = request && toSegments(this.entries(request.log, request), request.epoch, request.cuts);
         if (request && segments) markRead(state, request, { segments, to: request.to }, this.now);
         decide(state, this.now);
       } while (nextRead(state, this.now));

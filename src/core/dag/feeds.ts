@@ -24,7 +24,7 @@ export function receive(state: DagState, delivery: Delivery, now: number): void 
     if (entries) {
       state.inline.push(...entries.map((entry) => ({ log, epoch, entry })));
       while (sizeOf(state.inline) > 2 * BUDGET.inlineBytes) state.inline.shift();
-      stage(state, log, toSegments(entries, epoch), to, now);
+      stage(state, log, toSegments(entries, epoch, cutsOf(state)), to, now);
     } else if (!delivery.steps && state.spec.whilePaused !== 'drop') {
       stage(state, log, [{ epoch, from: feed.cursor + 1, to, at: delivery.at }], to, now);
     }
@@ -66,7 +66,16 @@ export function nextRead(state: DagState, now: number): ReadRequest | null {
     .sort(([, a], [, b]) => Number(isOwed(b)) - Number(isOwed(a)) || a.staged.length - b.staged.length);
   if (!next) return null;
   const [log, feed] = next;
-  return { log, epoch: feed.epoch, from: feed.cursor + 1, to: feed.head };
+  // A read may end early, and a run may start once `owed` is passed. So stop there: it is the end of a delivery,
+  // and never inside the events of one task.
+  const to = feed.cursor < feed.owed ? feed.owed : feed.head;
+  return { log, epoch: feed.epoch, from: feed.cursor + 1, to, cuts: cutsOf(state) };
+}
+
+/** The gate judges a segment by one time, so events on either side of these must not share one. */
+function cutsOf({ spec, pause }: DagState): number[] {
+  if (spec.whilePaused !== 'drop' || !pause) return [];
+  return pause.until === null ? [pause.since] : [pause.since, pause.until];
 }
 
 export function isOwed(feed: Feed): boolean {
