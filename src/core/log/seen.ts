@@ -79,7 +79,7 @@ function count(seen: Seen, index: Index, producer: string, n: number): boolean {
   const ranges = seen.counted[producer] ?? [];
   const before = ranges.length;
   if (!addToRanges(ranges, n)) return false;
-  if (ranges.length > MAX_RANGES_EACH) ranges.splice(shortest(ranges), 1);
+  if (ranges.length > MAX_RANGES_EACH) ranges.splice(shortestWithout(ranges, n), 1);
   index.ranges += ranges.length - before;
   if (before === 0) index.producers++;
   // Set anew, so that the keys run from the least recently active producer to the most.
@@ -102,8 +102,9 @@ function addToRanges(ranges: Range[], n: number): boolean {
   return true;
 }
 
-function shortest(ranges: Range[]): number {
-  const lengths = ranges.map(([from, to]) => to - from);
+/** The range that holds `n` is spared: a new one is always the shortest, and could otherwise never grow. */
+function shortestWithout(ranges: Range[], n: number): number {
+  const lengths = ranges.map(([from, to]) => (from <= n && n <= to ? Number.POSITIVE_INFINITY : to - from));
   return lengths.indexOf(Math.min(...lengths));
 }
 
