@@ -1,4 +1,5 @@
 import { distance } from 'fastest-levenshtein';
+import { withoutPassword } from './password.js';
 
 /** What went wrong, for programs. The message is for people and may change. */
 export type ErrorCode = 'invalid' | 'not-found' | 'conflict' | 'no-server' | 'no-worker' | 'busy' | 'denied';
@@ -46,12 +47,15 @@ export function clip(text: string, length: number): string {
   return text.length > length ? `${text.slice(0, length - 1)}…` : text;
 }
 
-/** A value as it appears in a message: short, and on one line. */
+/** A value as it appears in a message: short, on one line, and with no URI's password. */
 export function show(value: unknown): string {
   if (typeof value === 'function') return 'a function';
   if (typeof value !== 'string' && (typeof value !== 'object' || value === null)) return String(value);
   try {
-    return clip(JSON.stringify(value), 120);
+    return clip(
+      JSON.stringify(value, (_key, part) => (typeof part === 'string' ? withoutPassword(part) : part)),
+      120,
+    );
   } catch {
     return 'an object that is not JSON';
   }

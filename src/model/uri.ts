@@ -1,22 +1,8 @@
 import { invalid, show } from './errors.js';
 import { LIMITS } from './limits.js';
+import { withoutPassword } from './password.js';
 
-/** The last `@` before the path ends the user and password, as in Python's `urlsplit`. */
-const PASSWORD = /^([^/?#]*\/\/)[^/?#:]*:[^/?#]+@/;
-/** A password with an unescaped `/`, `?` or `#`: what follows the colon is no port. */
-const BROKEN_PASSWORD = /^([^/?#]*\/\/)[^/?#:@[]*:(?!\d*(?:[/?#]|$))[^@/?#]*[/?#][^@]*@/;
-const PASSWORD_PARAMETER = /([?&;])(?:password|passwd|pwd)=[^&;#]*[&;]?/gi;
 const PARTS = /^([a-z][a-z0-9+.-]*):(?:\/\/([^/?#]*))?([^?#]*)(?:\?([^#]*))?/is;
-
-export function withoutPassword(text: string): string {
-  let rest = text.replace(PASSWORD, '$1').replace(BROKEN_PASSWORD, '$1');
-  for (let before = ''; before !== rest; ) {
-    before = rest;
-    rest = rest.replace(PASSWORD_PARAMETER, '$1');
-    if (rest !== before) rest = rest.replace(/[?&;]$/, '');
-  }
-  return rest;
-}
 
 /** An asset's or alias's name: trimmed, with no password. */
 export function normaliseName(value: unknown, what: string): string {
@@ -26,7 +12,7 @@ export function normaliseName(value: unknown, what: string): string {
   if (value.length > LIMITS.uriLength) {
     throw invalid(`${what} has ${value.length} characters, over the limit of ${LIMITS.uriLength}. Shorten it.`);
   }
-  const text = withoutPassword(value.trim());
+  const text = withoutPassword(value.trim()).trim();
   if (/\p{Cc}/u.test(text)) throw invalid(`${what} ${show(text)} holds a control character. Remove it.`);
   return text;
 }
@@ -46,7 +32,9 @@ export function normaliseUri(value: unknown): string {
   const trimmed = trimSlashes(path) || '/';
   const authority =
     host !== '' || trimmed.startsWith('//') || (name === 'file' && trimmed[0] === '/') ? `//${host}` : '';
-  return `${name}:${authority}${trimmed}${sortQuery(query)}`;
+  const uri = `${name}:${authority}${trimmed}${sortQuery(query)}`;
+  // Normalising can lay bare a space at the end or an escaped "password=", and a URI must name itself.
+  return withoutPassword(uri).trim() === uri ? uri : normaliseUri(uri);
 }
 
 function trimSlashes(path: string): string {
