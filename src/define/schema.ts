@@ -26,6 +26,16 @@ export function toJsonSchema(schema: unknown, what: string): JsonObject {
   return json;
 }
 
+/** zod does not check these by their pattern, and it trims a URL first. */
+const INEXACT_FORMATS = ['url', 'ipv6', 'cidrv6'];
+
+interface Check {
+  check?: string;
+  format?: string;
+  pattern?: RegExp;
+  position?: number;
+}
+
 function loosen({
   zodSchema,
   jsonSchema,
@@ -34,20 +44,30 @@ function loosen({
   jsonSchema: z.core.JSONSchema.BaseSchema;
 }): void {
   const def = zodSchema._zod.def;
-  const checks = [def, ...(def.checks ?? []).map((check) => check._zod.def)] as { check?: string; pattern?: RegExp }[];
+  const checks = [def, ...(def.checks ?? []).map((check) => check._zod.def)] as Check[];
   const coerced = 'coerce' in def && def.coerce === true;
   if (!coerced && ['date', 'bigint', 'map', 'set'].includes(def.type)) {
     throw new Error(`JSON has no ${def.type}. Use a string, number or array schema, such as z.iso.datetime().`);
   }
-  const rewrites = checks.some(({ check }) => check === 'overwrite');
-  if (coerced || rewrites || def.type === 'catch' || (def.type === 'pipe' && def.in._zod.def.type === 'transform')) {
-    const kept = rewrites && !coerced ? ['type'] : [];
-    for (const key of Object.keys(jsonSchema)) if (!kept.includes(key)) delete jsonSchema[key];
+  const anyType = coerced || def.type === 'catch' || (def.type === 'pipe' && def.in._zod.def.type === 'transform');
+  const onlyType =
+    (def.type === 'record' && def.mode === 'loose') ||
+    checks.some(({ check, format = '' }) => check === 'overwrite' || INEXACT_FORMATS.includes(format));
+  if (anyType || onlyType) {
+    for (const key of Object.keys(jsonSchema)) if (anyType || key !== 'type') delete jsonSchema[key];
   }
+  // Once loosened, more than one option may fit.
+  if (jsonSchema.oneOf) {
+    jsonSchema.anyOf = jsonSchema.oneOf;
+    delete jsonSchema.oneOf;
+  }
+  if (def.type === 'object') jsonSchema.required &&= jsonSchema.required.filter((key) => !def.shape[key]?._zod.optin);
   if (def.type !== 'string') return;
   delete jsonSchema.format;
-  if (checks.some(({ pattern }) => pattern?.flags)) {
+  if (checks.some(({ pattern, position }) => pattern?.flags || position !== undefined)) {
     delete jsonSchema.pattern;
     delete jsonSchema.allOf;
   }
+  // A pattern with no type beside it would not be enforced.
+  jsonSchema.allOf &&= jsonSchema.allOf.map((part) => ({ type: 'string', ...part }));
 }
