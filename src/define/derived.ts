@@ -1,5 +1,7 @@
 import { invalid, show, within } from '../model/errors.js';
-import type { JsonObject } from '../model/json.js';
+import { ID_PATTERN } from '../model/ids.js';
+import { byteLength, type JsonObject } from '../model/json.js';
+import { LIMITS } from '../model/limits.js';
 import { checkOptions } from '../model/parse.js';
 import { normaliseUri } from '../model/uri.js';
 import { ASSET_OPTIONS, type Asset, type AssetOptions, asset } from './asset.js';
@@ -21,6 +23,14 @@ function pick<T extends object>(options: T, names: readonly string[]): T {
   return Object.fromEntries(Object.entries(options).filter(([name]) => names.includes(name))) as T;
 }
 
+function idFrom(name: string): string {
+  const id = name.replace(/[^\p{L}\p{N}\p{M}_.]+/gu, '-').replace(/^[-_.]+|-$/g, '');
+  if (ID_PATTERN.test(id) && byteLength(id) <= LIMITS.idLength) return id;
+  throw invalid(
+    `no DAG id of at most ${LIMITS.idLength} bytes can be made from its name. Give it a short "name" or an "id".`,
+  );
+}
+
 /**
  * Declares an asset together with the one-task DAG that produces it. What `body` returns is the event's `extra`.
  *
@@ -39,7 +49,7 @@ export function derived<Extra = JsonObject, ExtraIn = Extra>(
       throw invalid(`derived() needs a function as its last argument, got ${show(body)}.`);
   });
   const output = asset<Extra, ExtraIn>(uri, pick(options, ASSET_OPTIONS));
-  const id = options.id ?? output.name.replace(/[^\p{L}\p{N}\p{M}_.]+/gu, '-').replace(/^[-_.]+|-$/g, '');
+  const id = options.id ?? within(`asset ${show(output.uri)}`, () => idFrom(output.name));
   output.producer = dag(id, pick(options, DAG_OPTIONS), (d) =>
     d.task(id, { ...pick(options, OWN_TASK_OPTIONS), outlets: [output] }, async (ctx) => {
       const extra = await body(ctx);

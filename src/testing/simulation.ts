@@ -4,7 +4,8 @@ import { discard } from '../core/dag/gate.js';
 import { trigger } from '../core/dag/runs.js';
 import { describeDag, why } from '../core/dag/why.js';
 import { asStep, toEmissions } from '../core/run/emissions.js';
-import type { Alias, AnyAsset, Asset } from '../define/asset.js';
+import { type Alias, type AnyAsset, type Asset, isAssetOrAlias, notAnAsset } from '../define/asset.js';
+import { kindOf } from '../define/brand.js';
 import type { Dag } from '../define/dag.js';
 import { compileProject } from '../define/project.js';
 import { invalid, show, within } from '../model/errors.js';
@@ -68,6 +69,7 @@ export class Simulation {
     if (isAlias(spec.log)) throw invalid(`${show(spec.uri)} is an alias. Use publish(asset, { alias }).`);
     const { alias, ...single } = (Array.isArray(event) ? {} : event) as { alias?: Alias };
     within(`asset ${show(labelOf(spec))}`, () => {
+      if (alias && kindOf(alias) !== 'alias') throw invalid(`alias must be made by alias(), got ${show(alias)}.`);
       const drafts = (Array.isArray(event) ? event : [single]).map((each) => ({
         id: `simulated:${++this.serial}`,
         ...parseDraft(each, (typeof asset === 'string' ? null : asset.schema) ?? null),
@@ -137,7 +139,8 @@ export class Simulation {
   }
 
   private logOf(asset: AnyAsset | Alias | string): LogSpec {
-    if (typeof asset !== 'string') return asset.spec;
+    if (isAssetOrAlias(asset)) return asset.spec;
+    if (typeof asset !== 'string') throw notAnAsset(asset, 'the asset', 'an asset, an alias, a URI or a name');
     const ref = this.directory.locate(asset);
     if (!this.directory.logs.has(ref.log)) throw this.directory.unknownLog(ref);
     return ref;
