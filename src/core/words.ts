@@ -12,7 +12,14 @@ export function listOf(names: string[], conjunction: 'and' | 'or' = 'and'): stri
 
 /** Temporal Web renders summaries and details as Markdown. This keeps users' text from becoming markup there. */
 export function escapeMarkdown(text: string, length = 1000): string {
-  return clip(text, length)
-    .replace(/\s+/g, ' ')
-    .replace(/[\\`*_[\]<>&~|#!]|:(?=\/\/)|(?<=www)\.|@/g, '\\$&');
+  return (
+    clip(text, length)
+      .replace(/\s+/g, ' ')
+      .replace(
+        /[\\`*_[\]<>&~|#!$^]|:(?=\/\/)|(?<=mailto):|(?<=www|\.)\.|(?<=-)-|^[-+]|(?<=^\d+)[.)]|\((?=(?:c|r|tm)\))/gi,
+        '\\$&',
+      )
+      // These would make a mail link and a fraction, and Temporal Web shows a backslash that is put before them.
+      .replace(/(?<=\w)@|(?<=\d)\/(?=\d)/g, (mark) => `&#${mark.charCodeAt(0)};`)
+  );
 }
