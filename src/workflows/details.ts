@@ -5,28 +5,31 @@ import type { AssetDescription, DagDescription, Problems } from '../model/views.
 
 const MAX_LINES = 40;
 
-function list(lines: string[]): string {
-  const more = lines.length > MAX_LINES ? [`- and ${lines.length - MAX_LINES} more`] : [];
-  return [...lines.slice(0, MAX_LINES), ...more].join('\n');
+/** Temporal Web runs nested lists into one line, but keeps a paragraph's line breaks and its em spaces. */
+const INDENT = '\u2003\u2003';
+
+function list(lines: string[], bullet = '- '): string {
+  const more = lines.length > MAX_LINES ? [`and ${lines.length - MAX_LINES} more`] : [];
+  return [...lines.slice(0, MAX_LINES), ...more].map((line) => bullet + line).join('\n');
 }
 
 function problemLines({ count, latest }: Problems): string[] {
   if (count === 0) return [];
   return [
     `**${plural(count, 'problem')}**`,
-    list(latest.slice(-5).map(({ at, message }) => `- ${at} ${plain(message)}`)),
+    list(latest.slice(-5).map(({ at, message }) => `${at} ${plain(message)}`)),
   ];
 }
 
 export function dagDetails({ why, problems }: DagDescription): string {
   const tree = (why.condition ? treeLines(why.condition) : []).map(
     ({ met, trail, name, note }) =>
-      `${'  '.repeat(trail.length)}- ${met ? '✓' : '✗'} ${name === undefined ? '' : `**${plain(name)}**: `}${plain(note)}`,
+      `${INDENT.repeat(trail.length)}${met ? '✓' : '✗'} ${name === undefined ? '' : `**${plain(name)}**: `}${plain(note)}`,
   );
-  const holds = why.holds.map(({ message, until }) => `- ${plain(message)}${until ? ` (until ${until})` : ''}`);
+  const holds = why.holds.map(({ message, until }) => `${plain(message)}${until ? ` (until ${until})` : ''}`);
   return [
     `**${plain(why.summary)}**`,
-    list(tree),
+    list(tree, ''),
     ...(holds.length > 0 ? ['Held back:', list(holds)] : []),
     ...problemLines(problems),
   ].join('\n\n');
@@ -37,7 +40,7 @@ export function logDetails({ events, lastAt, duplicates, consumers, problems }: 
   return [
     `**${plural(events, 'event')}**${newest}. ${plural(duplicates, 'duplicate')} absorbed.`,
     consumers.length > 0 ? 'Consumers:' : 'No DAG consumes it.',
-    list(consumers.map(({ dag, behind, error }) => `- ${plain(error ? `${dag}: ${behind} behind, ${error}` : dag)}`)),
+    list(consumers.map(({ dag, behind, error }) => plain(error ? `${dag}: ${behind} behind, ${error}` : dag))),
     ...problemLines(problems),
   ].join('\n\n');
 }
@@ -45,7 +48,7 @@ export function logDetails({ events, lastAt, duplicates, consumers, problems }: 
 export function runDetails({ cause, taken }: RunInfo): string {
   const lines = taken.map(({ uri, count, spans }) => {
     const [from, to] = [spans[0]?.from, spans.at(-1)?.to];
-    return `- **${plain(uri)}**: ${plural(count, 'event')}, seq ${from === to ? from : `${from} to ${to}`}`;
+    return `**${plain(uri)}**: ${plural(count, 'event')}, seq ${from === to ? from : `${from} to ${to}`}`;
   });
   return lines.length > 0 ? `Took:\n\n${list(lines)}` : `A ${cause} run. It took no events.`;
 }
