@@ -1,0 +1,72 @@
+import { cpus, totalmem } from 'node:os';
+import { parseArgs } from 'node:util';
+import { openRig } from './rig.js';
+import { chain } from './workloads/chain.js';
+import { fanOut } from './workloads/fan-out.js';
+import { latency } from './workloads/latency.js';
+import { throughput } from './workloads/throughput.js';
+
+/**
+ * @typedef {object} Row
+ * @property {string} label
+ * @property {string} unit
+ * @property {number} value
+ * @property {number} [bare] The same figure for bare Temporal.
+ * @property {number} [target] The most that `value / bare` may be.
+ *
+ * @typedef {object} Workload
+ * @property {string} name
+ * @property {unknown[]} definitions The DAGs to deploy.
+ * @property {(rig: import('./rig.js').Rig, options: { quick: boolean }) => Promise<Row[]>} run
+ */
+
+/** @type {Workload[]} */
+const WORKLOADS = [latency, fanOut, chain, throughput];
+
+function readArguments() {
+  const names = WORKLOADS.map(({ name }) => name);
+  try {
+    const { values, positionals } = parseArgs({ options: { quick: { type: 'boolean' } }, allowPositionals: true });
+    const unknown = positionals.find((name) => !names.includes(name));
+    if (unknown !== undefined) throw new Error(`There is no workload "${unknown}".`);
+    const chosen = WORKLOADS.filter(({ name }) => positionals.length === 0 || positionals.includes(name));
+    return { chosen, quick: values.quick === true };
+  } catch (error) {
+    console.error(`${error.message}\nUsage: npm run bench -- [--quick] [${names.join('] [')}]`);
+    process.exit(1);
+  }
+}
+
+/** @param {Row} row */
+function cells({ label, unit, value, bare, target }) {
+  const figure = (n) => `${n.toLocaleString('en-US', { maximumFractionDigits: n < 100 ? 1 : 0 })} ${unit}`;
+  if (bare === undefined) return [label, figure(value), '', '', ''];
+  const verdict = target === undefined ? '' : `at most ${target}: ${value / bare <= target ? 'met' : 'MISSED'}`;
+  return [label, figure(value), figure(bare), (value / bare).toFixed(2), verdict];
+}
+
+/** @param {Row[]} rows */
+function table(rows) {
+  const [head, ...body] = [['Workload', 'Tidegate', 'Bare Temporal', 'Ratio', 'Target'], ...rows.map(cells)];
+  const widths = head.map((_, column) => Math.max(...[head, ...body].map((line) => line[column].length)));
+  return [head, widths.map((width) => '-'.repeat(width)), ...body]
+    .map((line) => `| ${line.map((cell, column) => cell.padEnd(widths[column])).join(' | ')} |`)
+    .join('\n');
+}
+
+const { chosen, quick } = readArguments();
+const rig = await openRig(chosen.flatMap(({ definitions }) => definitions));
+try {
+  const rows = [];
+  for (const workload of chosen) {
+    console.error(`Measuring ${workload.name}`);
+    rows.push(...(await workload.run(rig, { quick })));
+  }
+  console.log(`\n${table(rows)}\n`);
+  console.log(`All ${await rig.verify()} deliveries of an event to a DAG ended in a successful run.`);
+  console.log(`${cpus().length} x ${cpus()[0]?.model}, ${Math.round(totalmem() / 2 ** 30)} GiB`);
+  console.log(`${process.platform} ${process.arch}, Node ${process.version}, ${rig.version}`);
+  if (quick) console.log('With --quick there are too few samples to trust these figures.');
+} finally {
+  await rig.close();
+}

@@ -1,0 +1,71 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+
+const PATIENCE_MS = 120_000;
+
+/** Tasks and the bare activity share this process with the client, so one clock times both ends. */
+let onStart = () => {};
+
+/** The body of every timed task, and of the bare activity. */
+export async function noteStart() {
+  onStart();
+}
+
+/**
+ * Milliseconds from calling `send` until `count` tasks have started.
+ * @param {number} count
+ * @param {() => Promise<unknown>} send
+ */
+export async function timeToStart(count, send) {
+  const starts = [];
+  let timer;
+  const started = new Promise((resolve, reject) => {
+    onStart = () => starts.push(performance.now()) === count && resolve();
+    timer = setTimeout(() => reject(new Error(`Only ${starts.length} of ${count} tasks started.`)), PATIENCE_MS);
+  });
+  const from = performance.now();
+  await Promise.all([send(), started]).finally(() => clearTimeout(timer));
+  return starts[count - 1] - from;
+}
+
+/**
+ * Samples each contender in turn, so that a change in the machine's speed falls on all of them alike.
+ * @param {{ warmUp: number, samples: number, rest: number }} plan `rest` is the pause before a sample, in milliseconds.
+ * @param {(() => Promise<number>)[]} contenders Each returns only when all its work has ended.
+ */
+export async function interleave({ warmUp, samples, rest }, contenders) {
+  const results = contenders.map(() => []);
+  for (let round = 0; round < warmUp + samples; round++) {
+    const order = [...contenders.keys()];
+    for (const index of round % 2 === 0 ? order : order.reverse()) {
+      await sleep(rest);
+      const figure = await contenders[index]();
+      if (round >= warmUp) results[index].push(figure);
+    }
+  }
+  return results;
+}
+
+/**
+ * @param {number[]} values
+ * @param {number} fraction
+ */
+export function percentile(values, fraction) {
+  return values.toSorted((a, b) => a - b)[Math.ceil(values.length * fraction) - 1];
+}
+
+/** @param {number[]} values */
+export function median(values) {
+  return percentile(values, 0.5);
+}
+
+/**
+ * @param {string} what
+ * @param {() => Promise<boolean>} holds
+ */
+export async function until(what, holds) {
+  const deadline = Date.now() + PATIENCE_MS;
+  while (!(await holds())) {
+    if (Date.now() > deadline) throw new Error(`Gave up waiting until ${what}.`);
+    await sleep(10);
+  }
+}

@@ -1,0 +1,114 @@
+import { execFileSync } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { Client, Connection } from '@temporalio/client';
+import { NativeConnection, Worker } from '@temporalio/worker';
+import { pino } from 'pino';
+import { connect } from '../../dist/client/index.js';
+import { compileProject } from '../../dist/define/project.js';
+import { startServer } from '../../dist/workers/embedded-server.js';
+import { startWorker } from '../../dist/workers/worker.js';
+import { noteStart, timeToStart, until } from './measure.js';
+
+/** @typedef {Awaited<ReturnType<typeof openRig>>} Rig */
+
+/**
+ * A server on disk, with one Tidegate worker for `definitions` and one bare Temporal worker beside it.
+ * @param {unknown[]} definitions
+ */
+export async function openRig(definitions) {
+  const dataDir = mkdtempSync(join(tmpdir(), 'tidegate-bench-'));
+  process.on('exit', () => rmSync(dataDir, { recursive: true, force: true, maxRetries: 3 }));
+  process.on('SIGINT', () => process.exit(130));
+  const server = await startServer({ dataDir, uiPort: false, onProgress: console.error });
+  const options = { address: server.address, namespace: 'default', tls: false, timeout: '2m' };
+  const project = compileProject('bench', definitions);
+  const worker = await startWorker({ project, connect: options, logger: pino({ level: 'error' }) });
+  const bare = await openBare(server.address);
+  const tidegate = await connect(options);
+  await tidegate.deploy(project.spec);
+
+  /** @param {{ id: string }[]} dags */
+  async function idle(dags) {
+    for (const dag of dags) {
+      await until(`${dag.id} is idle`, async () => {
+        const { active, condition } = await tidegate.why(dag);
+        return active.length === 0 && !condition?.met;
+      });
+    }
+  }
+
+  return {
+    tidegate,
+    version: execFileSync(server.cli, ['--version'], { encoding: 'utf8' }).trim(),
+    /** Another client, with a connection of its own. */
+    connect: () => connect(options),
+    timeBare: bare.time,
+    idle,
+    /** Times one event until a task of each of `dags` has started, then waits for their runs to end. */
+    async timeEvent(asset, dags) {
+      const elapsed = await timeToStart(dags.length, () => tidegate.publish(asset));
+      await idle(dags);
+      return elapsed;
+    },
+    verify: async () => countDeliveries(await tidegate.status()),
+    async close() {
+      await Promise.all([worker.stop(), bare.close(), tidegate.close()]);
+      await server.stop();
+    },
+  };
+}
+
+/** @param {string} address */
+async function openBare(address) {
+  const taskQueue = 'bare';
+  const native = await NativeConnection.connect({ address });
+  const worker = await Worker.create({
+    connection: native,
+    taskQueue,
+    workflowsPath: fileURLToPath(new URL('bare-workflow.js', import.meta.url)),
+    activities: { start: noteStart },
+    maxCachedWorkflows: 1000,
+  });
+  const running = worker.run();
+  const connection = await Connection.connect({ address });
+  const { workflow } = new Client({ connection });
+  return {
+    /** Times `count` workflows, started at once, until the last activity starts, then waits for them to end. */
+    async time(count) {
+      const start = () => workflow.start('bare', { taskQueue, workflowId: randomUUID() });
+      let handles;
+      const elapsed = await timeToStart(count, async () => {
+        handles = await Promise.all(Array.from({ length: count }, start));
+      });
+      await Promise.all(handles.map((handle) => handle.result()));
+      return elapsed;
+    },
+    async close() {
+      worker.shutdown();
+      await running;
+      await Promise.all([native.close(), connection.close()]);
+    },
+  };
+}
+
+/**
+ * Throws unless each DAG took every event of its inputs, and all its runs succeeded.
+ * @param {import('../../dist/client/index.js').Status} status
+ */
+function countDeliveries({ dags, assets }) {
+  let deliveries = 0;
+  for (const { id, inputs, runs } of dags) {
+    const { success: _, ...others } = runs;
+    if (Object.values(others).some(Boolean)) throw new Error(`Runs of ${id} went wrong: ${JSON.stringify(runs)}.`);
+    for (const { asset, consumed } of inputs) {
+      const { events } = assets.find(({ uri }) => uri === asset);
+      if (consumed !== events) throw new Error(`${id} ran ${consumed} of the ${events} events of ${asset}.`);
+      deliveries += consumed;
+    }
+  }
+  return deliveries;
+}

@@ -1,0 +1,20 @@
+import { asset, dag } from '../../../dist/index.js';
+import { interleave, median, noteStart } from '../measure.js';
+
+const WIDTH = 100;
+
+const input = asset('bench://fan-out');
+const dags = Array.from({ length: WIDTH }, (_, index) =>
+  dag(`fan-out-${index}`, { on: input }, (d) => d.task('start', noteStart)),
+);
+
+/** @type {import('../main.js').Workload} */
+export const fanOut = {
+  name: 'fan-out',
+  definitions: dags,
+  async run(rig, { quick }) {
+    const plan = { warmUp: quick ? 0 : 2, samples: quick ? 1 : 7, rest: 1000 };
+    const [ours, bare] = await interleave(plan, [() => rig.timeEvent(input, dags), () => rig.timeBare(WIDTH)]);
+    return [{ label: `One event to ${WIDTH} DAGs`, unit: 'ms', value: median(ours), bare: median(bare), target: 2.5 }];
+  },
+};
