@@ -1,12 +1,13 @@
+import { setTimeout as delay } from 'node:timers/promises';
 import { emptyCatalog, fold } from '../core/catalog/fold.js';
 import { Directory } from '../core/catalog/lookup.js';
 import type { Catalog } from '../model/catalog.js';
-import { invalid, show } from '../model/errors.js';
+import { invalid, show, TidegateError } from '../model/errors.js';
 import { CATALOG_ID, ENGINE_QUEUE } from '../model/ids.js';
 import { isRecord } from '../model/json.js';
 import { type Message, UNREADABLE, WORKFLOW } from '../model/messages.js';
 import type { LogRef } from '../model/spec.js';
-import { SECOND } from '../model/time.js';
+import { backoff, SECOND } from '../model/time.js';
 import { noWorker } from './failures.js';
 import { historyOf, inputIn, signalIn } from './history.js';
 import { type Link, unlessGone } from './link.js';
@@ -33,7 +34,7 @@ export class CatalogStore {
     const version = latest ? `${latest.runId}/${latest.historyLength}` : '';
     let { known } = this;
     if (version !== known.version) {
-      const catalog = latest ? await this.foldHistory(latest.runId) : emptyCatalog();
+      const catalog = latest ? (await this.foldHistory(latest.runId)).catalog : emptyCatalog();
       known = { version, bytes: latest?.historySize ?? 0, directory: new Directory(catalog) };
     }
     if (at >= this.checkedAt) [this.known, this.checkedAt] = [known, at];
@@ -89,18 +90,28 @@ export class CatalogStore {
       }),
     );
     this.checkedAt = 0;
-    return this.foldHistory(handle.signaledRunId, isMine);
+    // A signal that comes during a workflow task is durable at once, but joins the history only when that task ends.
+    const deadline = Date.now() + 3 * this.link.settings.timeout;
+    for (let looks = 1; Date.now() < deadline; looks++) {
+      const { catalog, found } = await this.foldHistory(handle.signaledRunId, isMine);
+      if (found) return catalog;
+      await delay(backoff(looks, 10, 500));
+    }
+    throw new TidegateError('busy', 'Temporal has not confirmed the deploy. Run it again.');
   }
 
-  private async foldHistory(runId: string, stopAt?: (body: unknown) => boolean): Promise<Catalog> {
+  private async foldHistory(
+    runId: string,
+    stopAt?: (body: unknown) => boolean,
+  ): Promise<{ catalog: Catalog; found: boolean }> {
     let catalog: Catalog | undefined;
     for await (const event of historyOf(this.link, { workflowId: CATALOG_ID, runId })) {
       catalog ??= checkDecoded(await inputIn(this.link, event));
       const message = await signalIn(this.link, event);
-      if (message && stopAt?.(message.body)) break;
+      if (message && stopAt?.(message.body)) return { catalog, found: true };
       if (message) catalog = fold(catalog, message);
     }
-    return catalog ?? emptyCatalog();
+    return { catalog: catalog ?? emptyCatalog(), found: false };
   }
 }
 

@@ -6,6 +6,9 @@ import { labelOf } from '../model/spec.js';
 import { isGone } from './failures.js';
 import { type Link, unlessGone } from './link.js';
 
+/** Long enough to load a full backlog on a busy machine. A worker that dies during a task stalls its workflow this long. */
+const TASK_TIMEOUT = '20s';
+
 /** `restored`: it had been stopped, and takes over the state of its last run. */
 export type Ensured = 'running' | 'created' | 'restored';
 
@@ -49,7 +52,13 @@ async function ensure(link: Link, target: Target, turns: number | undefined): Pr
       const generation: Generation<never, unknown> = { rules: RULES, first, recover, turns };
       const staticSummary = escapeMarkdown(summary, 80);
       await link.call(() =>
-        workflow.start(type, { workflowId, taskQueue: ENGINE_QUEUE, args: [generation], staticSummary }),
+        workflow.start(type, {
+          workflowId,
+          taskQueue: ENGINE_QUEUE,
+          args: [generation],
+          staticSummary,
+          workflowTaskTimeout: TASK_TIMEOUT,
+        }),
       );
       return recover ? 'restored' : 'created';
     } catch (error) {

@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { setTimeout as delay } from 'node:timers/promises';
 import { Client, Connection, type ConnectionLike } from '@temporalio/client';
 import { TidegateError } from '../model/errors.js';
@@ -11,6 +12,9 @@ import type { Settings } from './settings.js';
 const PATIENCE = 1.5 * SECOND;
 /** A poller stays listed for minutes after it has gone, but a live one polls again every minute. */
 const POLLER_AGE = 75 * SECOND;
+
+/** A page of a history can pass gRPC's default of 4 MB. */
+const CHANNEL = { 'grpc.max_receive_message_length': 128 * 1024 * 1024 };
 
 export interface AskOptions {
   runId?: string;
@@ -40,7 +44,7 @@ export class Link {
     let connection: Connection;
     try {
       // Without the SDK's own retries, a refused connection is reported at once. `call` does the retrying.
-      connection = Connection.lazy({ ...settings.connection, interceptors: [] });
+      connection = Connection.lazy({ ...settings.connection, interceptors: [], channelArgs: CHANNEL });
     } catch (error) {
       throw noServer(settings, error);
     }
@@ -90,6 +94,8 @@ export class Link {
   /** With no worker, Temporal lets a query or an update hang. This gives up as soon as that is plain. */
   private async withWorker<T>(queue: string, timeout: number, work: () => Promise<T>): Promise<T> {
     const abort = new AbortController();
+    // Each retry adds a listener.
+    setMaxListeners(0, abort.signal);
     const watch = setTimeout(async () => {
       if (!(await this.hasPollers(queue).catch(() => true))) abort.abort();
     }, PATIENCE);

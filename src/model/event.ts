@@ -72,7 +72,7 @@ const draftSchema = lazy(() => {
     version: text.nullish(),
     at: z.string().nullish(),
     source: z.union([z.object({ dag: text, run: text, task: text }), z.object({ watcher: text })]).nullish(),
-    aliases: z.array(uri).max(100).nullish(),
+    aliases: z.array(uri).max(LIMITS.emitsPerTask).nullish(),
     asset: uri.nullish(),
     step: z
       .object({ id: text, logs: z.array(z.string().max(16)).max(2 * LIMITS.emitsPerTask), size: z.int().min(1) })

@@ -11,7 +11,7 @@ const logger = pino({ level: process.env.TEST_LOG ?? 'silent' });
 /** A new namespace on the shared server, with Temporal's own client for it. */
 export async function newNamespace(address = inject('temporal').address) {
   const namespace = `test-${randomUUID().slice(0, 8)}`;
-  const connection = await Connection.connect({ address });
+  const connection = await Connection.connect({ address, channelArgs: { 'grpc.max_receive_message_length': 2 ** 27 } });
   onTestFinished(() => connection.close());
   await connection.workflowService.registerNamespace({
     namespace,
