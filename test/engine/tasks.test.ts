@@ -20,7 +20,7 @@ async function runOnce(s, ...dags) {
 const states = (run) => Object.fromEntries(run.tasks.map((task) => [task.id, task.state]));
 
 test('results flow along needs, and each activity is named after its task', async () => {
-  let got;
+  let got = null;
   const sum = dag('sum', {}, (d) => {
     const two = d.task('two', () => 2);
     const list = d.task('constructor', async () => [3, 4]);
@@ -225,14 +225,14 @@ test('cancelling a run aborts its task, frees the slot and emits nothing', async
 });
 
 test('wide fan-outs of large inputs are spread over workflow tasks', async () => {
-  let total = 0;
+  const lengths = [];
   const wide = dag('wide', {}, (d) => {
     const big = d.task('big', () => 'x'.repeat(250_000));
-    for (let i = 0; i < 30; i++) d.task(`t${i}`, { needs: { big } }, (_ctx, { big }) => void (total += big.length));
+    for (let i = 0; i < 30; i++) d.task(`t${i}`, { needs: { big } }, (_ctx, { big }) => lengths.push(big.length));
   });
   const s = await stage([wide]);
   const [run] = await runOnce(s, wide);
-  expect([run.state, total]).toEqual(['success', 30 * 250_000]);
+  expect([run.state, lengths]).toEqual(['success', Array(30).fill(250_000)]);
 });
 
 test('discard drops pending events and counts them', async () => {
