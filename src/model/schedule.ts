@@ -1,0 +1,33 @@
+/** When ticks fall. `start` and `end` bound a tick's logical date, both included. */
+export type ScheduleSpec = ({ crons: string[] } | { every: number }) & {
+  timezone: string;
+  start?: number;
+  end?: number;
+  /** True: the interval runs from one tick to the next. A number: it is that many milliseconds, up to the tick. */
+  dataInterval?: true | number;
+  /** Dates in the zone, as `2026-12-25`, that have no tick. */
+  except?: string[];
+};
+
+export interface Tick {
+  /** When its run is due: the end of its interval. */
+  at: number;
+  /** Its logical date: the start of its interval. The same as `at` for a point. */
+  logical: number;
+  /** The logical date of the tick after it, whatever `end` says. */
+  until: number;
+  /** Its partition, if the DAG has time partitions. */
+  key?: string;
+}
+
+export const GRAINS = ['hour', 'day', 'week', 'month', 'quarter', 'year'] as const;
+export type Grain = (typeof GRAINS)[number];
+
+export interface TimePartition {
+  grain: Grain;
+  timezone: string;
+  /** Moves a tick's key by this many grains. */
+  offset: number;
+}
+
+export type PartitionSpec = 'key' | TimePartition;
