@@ -1,0 +1,110 @@
+import type { Alert } from '../model/alert.js';
+import { invalid, messageOf, TidegateError, within } from '../model/errors.js';
+import { hash, isRecord } from '../model/json.js';
+import { checkOptions } from '../model/parse.js';
+import { type Duration, toMillis } from '../model/time.js';
+import { checkHeaders, type HeaderValues, postJson, toLocator } from './post.js';
+import { toSlackMessage } from './slack-message.js';
+
+/** Delivers an alert, on a worker. It is called again, with the same `alert.id`, if it throws. */
+export type Notifier = (alert: Alert, options: { signal: AbortSignal }) => unknown;
+
+export type Notify = Notifier | readonly Notifier[];
+
+export interface SlackOptions {
+  /** How long one request may take. 10 seconds by default. */
+  timeout?: Duration;
+}
+
+export interface WebhookOptions extends SlackOptions {
+  /** Sent with every request. An undefined value is an error when the alert fires, and not before. */
+  headers?: Record<string, string | undefined>;
+}
+
+const MOST_NOTIFIERS = 20;
+const LONGEST_TIMEOUT = 3_600_000;
+
+/**
+ * Posts alerts to a Slack incoming webhook. `target` is its URL, or a connection's name.
+ *
+ * @example
+ * notify: slack('alerts') // the worker reads the URL from TIDEGATE_CONN_ALERTS
+ */
+export function slack(target: string | URL | undefined, options: SlackOptions = {}): Notifier {
+  return poster('slack', target, options, ['timeout'], (alert) => ({ body: toSlackMessage(alert), headers: {} }));
+}
+
+/**
+ * Posts each alert as JSON, with its id as the `Idempotency-Key`. `target` is a URL, or a connection's name.
+ *
+ * @example
+ * notify: webhook(process.env.PAGER_URL, { headers: { 'X-Api-Key': process.env.PAGER_KEY } })
+ */
+export function webhook(target: string | URL | undefined, options: WebhookOptions = {}): Notifier {
+  return poster('webhook', target, options, ['timeout', 'headers'], (alert) => ({
+    body: alert,
+    headers: { 'idempotency-key': toHeaderValue(alert.id) },
+  }));
+}
+
+function poster(
+  name: string,
+  target: unknown,
+  options: WebhookOptions,
+  known: string[],
+  toRequest: (alert: Alert) => { body: unknown; headers: HeaderValues },
+): Notifier {
+  return within(`${name}()`, () => {
+    const locate = toLocator(target);
+    if (!isRecord(options as unknown)) throw invalid(`the options must be an object, got ${typeOf(options)}.`);
+    checkOptions(options, known);
+    const own = checkHeaders(options.headers ?? {});
+    const timeout = Math.ceil(toMillis(options.timeout ?? '10s', 'timeout'));
+    if (timeout < 1 || timeout > LONGEST_TIMEOUT) throw invalid(`timeout must be from 1ms to 1h, got ${timeout}ms.`);
+    return async (alert, { signal }) => {
+      try {
+        const { body, headers } = toRequest(alert);
+        await postJson(locate(), { body, headers: { ...headers, ...own }, timeout, signal });
+      } catch (error) {
+        const message = `${name}(): ${messageOf(error)}`;
+        throw error instanceof TidegateError ? invalid(message) : new Error(message);
+      }
+    };
+  });
+}
+
+/** The id itself where a header can hold it, else percent-encoded. Receivers commonly stop at 255 characters. */
+function toHeaderValue(id: string): string {
+  const encoded = id.replace(/[^!-$&-~]+/g, (text) => Buffer.from(text).toString('hex').replace(/../g, '%$&'));
+  return encoded.length > 255 ? hash(id, 64) : encoded;
+}
+
+/** @internal No value at all means no notifier. */
+export function toNotifiers(value: unknown): Notifier[] {
+  if (value === undefined) return [];
+  const list: unknown[] = Array.isArray(value) ? [...value] : [value];
+  if (list.length > MOST_NOTIFIERS) {
+    throw invalid(`notify must have at most ${MOST_NOTIFIERS} notifiers, got ${list.length}.`);
+  }
+  return list.map((item, index) => {
+    const what = Array.isArray(value) ? `notify[${index}]` : 'notify';
+    if (item === slack || item === webhook) {
+      const name = item === slack ? 'slack' : 'webhook';
+      throw invalid(`${what} is ${name} itself. Call it with a target, as in ${name}('alerts').`);
+    }
+    if (typeof item === 'function') return item as Notifier;
+    throw invalid(`${what} must be a function, slack(target) or webhook(target), got ${typeOf(item)}.`);
+  });
+}
+
+/** A misplaced value here is likely a secret, so only its type is shown. */
+function typeOf(value: unknown): string {
+  if (value === null || value === undefined) return String(value);
+  if (Array.isArray(value)) return 'a list';
+  return typeof value === 'object' ? 'an object' : `a ${typeof value}`;
+}
+
+/** @internal For the error of a user's own notifier: a URL's path or query is often its token. */
+export function withoutSecrets(text: string): string {
+  return text.replace(/(?:[a-z][a-z\d+.-]{0,30}(?::\/\/|:\\\/\\\/|%3A%2F%2F)|hooks\.slack\.com\/)\S+/gi, '[URL]');
+}

@@ -1,0 +1,99 @@
+import { invalid } from '../model/errors.js';
+import { isRecord } from '../model/json.js';
+
+// Errors are stored in Temporal's history. So none here shows a URL or a header's value, and none has a cause:
+// fetch and URL both quote their input.
+
+const CONNECTION_NAME = /^[\p{L}\p{N}_][\p{L}\p{N}_ .-]{0,99}$/u;
+
+/** Checks what can be checked without the secret, and returns the function that finds the URL on the worker. */
+export function toLocator(target: unknown): () => URL {
+  // CI systems give an unset secret as an empty string.
+  if (target === undefined || target === '') {
+    return () => {
+      throw invalid("the target is not set on this worker. Set its environment variable, or give a connection's name.");
+    };
+  }
+  if (typeof target === 'string' && CONNECTION_NAME.test(target)) return () => readConnection(target);
+  const url = toUrl(target);
+  if (!url) throw invalid(`the target must be an http(s) URL or a connection's name, such as "alerts".`);
+  return () => new URL(url);
+}
+
+function readConnection(name: string): URL {
+  const variable = `TIDEGATE_CONN_${name.toUpperCase().replace(/[^A-Z0-9]/g, '_')}`;
+  const value = process.env[variable];
+  if (!value) throw invalid(`${variable} is not set on this worker. Set it to the URL of the connection "${name}".`);
+  const url = toUrl(value);
+  if (!url) throw invalid(`${variable} must hold a URL that starts with https:// or http://.`);
+  return url;
+}
+
+function toUrl(value: unknown): URL | null {
+  const text = value instanceof URL ? value.href : value;
+  return typeof text === 'string' && /^\s*https?:\/\//i.test(text) && URL.canParse(text) ? new URL(text) : null;
+}
+
+export type HeaderValues = Record<string, string | undefined>;
+
+export function checkHeaders(headers: unknown): HeaderValues {
+  if (!isRecord(headers) || Symbol.iterator in headers) throw invalid('headers must be a plain object of strings.');
+  for (const [name, value] of Object.entries(headers)) {
+    if (!/^[\w!#$%&'*+.^`|~-]+$/.test(name)) throw invalid(`a header's name must be one word, such as "X-Api-Key".`);
+    if (value !== undefined && (typeof value !== 'string' || /[^\t -~]/.test(value.trim()))) {
+      throw invalid(`the header "${name}" must be one line of ASCII text.`);
+    }
+  }
+  return { ...headers } as HeaderValues;
+}
+
+interface Post {
+  body: unknown;
+  headers: HeaderValues;
+  timeout: number;
+  signal: AbortSignal;
+}
+
+export async function postJson(url: URL, { body, headers, timeout, signal }: Post): Promise<void> {
+  const sent = new Headers({ 'content-type': 'application/json' });
+  const bare = new URL(url);
+  if (url.username || url.password) {
+    sent.set('authorization', `Basic ${unescapeBuffer(`${url.username}:${url.password}`).toString('base64')}`);
+    bare.username = '';
+    bare.password = '';
+  }
+  for (const [name, value] of Object.entries(headers)) {
+    if (value === undefined) throw invalid(`the header "${name}" is not set on this worker. Set its variable.`);
+    sent.set(name, value.trim());
+  }
+  const timer = AbortSignal.timeout(timeout);
+  let status: number;
+  try {
+    const response = await fetch(bare, {
+      method: 'POST',
+      headers: sent,
+      body: JSON.stringify(body),
+      redirect: 'manual',
+      signal: AbortSignal.any([signal, timer]),
+    });
+    status = response.status;
+    response.body?.cancel().catch(() => {});
+  } catch (error) {
+    if (signal.aborted) throw new Error('the request was cancelled.');
+    throw new Error(timer.aborted ? `no answer came within ${timeout} ms.` : `the request failed${codeOf(error)}.`);
+  }
+  if (status >= 200 && status < 300) return;
+  const remedy = status >= 300 && status < 400 ? ' Redirects are not followed: give the final URL.' : '';
+  throw new Error(`the server answered with status ${status}.${remedy}`);
+}
+
+/** Unlike `decodeURIComponent`, accepts a lone `%`. */
+function unescapeBuffer(ascii: string): Buffer {
+  const bytes = ascii.replace(/%([\da-f]{2})/gi, (_, hex: string) => String.fromCharCode(Number.parseInt(hex, 16)));
+  return Buffer.from(bytes, 'latin1');
+}
+
+function codeOf(error: unknown): string {
+  const code = isRecord(error) && isRecord(error.cause) ? error.cause.code : undefined;
+  return typeof code === 'string' && /^[A-Z\d_]+$/.test(code) ? ` (${code})` : '';
+}
