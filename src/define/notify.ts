@@ -59,8 +59,8 @@ function poster(
     if (!isRecord(options as unknown)) throw invalid(`the options must be an object, got ${typeOf(options)}.`);
     checkOptions(options, known);
     const own = checkHeaders(options.headers ?? {});
-    const timeout = Math.ceil(toMillis(options.timeout ?? '10s', 'timeout'));
-    if (timeout < 1 || timeout > LONGEST_TIMEOUT) throw invalid(`timeout must be from 1ms to 1h, got ${timeout}ms.`);
+    const timeout = toMillis(options.timeout ?? '10s', 'timeout');
+    if (timeout > LONGEST_TIMEOUT) throw invalid(`timeout must be at most 1h, got ${timeout}ms.`);
     return async (alert, { signal }) => {
       try {
         const { body, headers } = toRequest(alert);
