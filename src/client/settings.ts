@@ -34,7 +34,7 @@ export function resolveSettings(options: ConnectOptions): Settings {
   checkOptions(options, ['address', 'namespace', 'tls', 'apiKey', 'profile', 'codec', 'timeout', 'isolated']);
   let config: ReturnType<typeof loadClientConnectConfig>;
   try {
-    config = options.isolated ? { connectionOptions: {} } : loadClientConnectConfig({ profile: options.profile });
+    config = options.isolated ? { connectionOptions: {} } : ambientConfig(options.profile);
   } catch (error) {
     throw invalid(`Temporal's settings (TEMPORAL_* and temporal.toml) cannot be read: ${messageOf(error)}`);
   }
@@ -50,4 +50,14 @@ export function resolveSettings(options: ConnectOptions): Settings {
     codecs: options.codec ? [options.codec] : [],
     timeout: options.timeout === undefined ? 10 * SECOND : toMillis(options.timeout, 'timeout'),
   };
+}
+
+function ambientConfig(profile: string | undefined): ReturnType<typeof loadClientConnectConfig> {
+  try {
+    return loadClientConnectConfig({ profile });
+  } catch (error) {
+    // The library trips over a temporal.toml that has no profile in it.
+    if (!(error instanceof TypeError)) throw error;
+    return loadClientConnectConfig({ profile, configSource: { data: '[profile]' } });
+  }
 }
