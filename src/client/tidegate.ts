@@ -158,6 +158,7 @@ export class Tidegate {
   async runs(dag?: DagRef, options: { limit?: number } = {}): Promise<RunSummary[]> {
     const limit = wholeNumber(checkOptions(options, ['limit']).limit ?? 20, 'limit', 1, 100_000);
     const id = dag === undefined ? undefined : checkId(idOf(dag), 'a DAG id');
+    await this.checkCodec();
     const runs = await listRuns(this.link, id, limit);
     // A retired DAG still has runs to show.
     if (id !== undefined && runs.length === 0) await this.store.using((directory) => directory.dag(id));
@@ -165,7 +166,8 @@ export class Tidegate {
   }
 
   /** One run, with the events that it took and the state of each task. */
-  run(dag: DagRef, id: string): Promise<RunDescription> {
+  async run(dag: DagRef, id: string): Promise<RunDescription> {
+    await this.checkCodec();
     return describeRun(this.link, idOf(dag), id);
   }
 
@@ -218,6 +220,11 @@ export class Tidegate {
   async close(): Promise<void> {
     await Promise.allSettled(this.publishing);
     await this.link.connection.close();
+  }
+
+  /** Reading the catalog tells of a missing codec more clearly than the SDK does. */
+  private checkCodec(): Promise<void> {
+    return this.store.using(() => {});
   }
 
   private async onDag<T>(dag: DagRef, work: (workflowId: string) => Promise<T>): Promise<T> {
