@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 import { createRequire } from 'node:module';
-import { Command, CommanderError } from 'commander';
+import { Command, CommanderError, Help } from 'commander';
 import { messageOf } from '../model/errors.js';
 import { addCheck } from './commands/check.js';
 import { addControls } from './commands/control.js';
@@ -21,6 +21,10 @@ const program = new Command('tidegate')
   // Otherwise the program's own --version would take that of "publish".
   .enablePositionalOptions()
   .configureOutput({ outputError: (text) => complain(text.trim().replace(/\n\((.*)\)$/, '. $1')) })
+  .configureHelp({
+    // A command's own options come before those of the connection.
+    groupItems: (all, visible, groupOf) => new Map([...new Help().groupItems(all, visible, groupOf)].reverse()),
+  })
   .exitOverride();
 
 for (const add of [addInit, addDev, addCheck, addDeploy, addWorker, addPublish, addInspection, addGraph, addControls]) {
@@ -28,6 +32,11 @@ for (const add of [addInit, addDev, addCheck, addDeploy, addWorker, addPublish, 
 }
 
 ignoreClosedPipes();
+// Every command ends by exit(), so this means that Node has run out of work, and would report success.
+process.once('beforeExit', () => {
+  complain('a module never finished loading: it awaits a promise that nothing settles. Check its top-level awaits.');
+  process.exitCode = 1;
+});
 program.parseAsync().then(
   () => exit(0),
   (error: unknown) => {

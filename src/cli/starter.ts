@@ -25,7 +25,7 @@ export const sumOrders = dag('sum-orders', { on: orders }, (d) => {
 export const report = dag('report', { on: sales }, (d) => {
   d.task('announce', async (ctx) => {
     const event = await ctx.triggering(sales).last();
-    ctx.log(\`sales are up to date: \${event?.extra.total} rows\`);
+    ctx.log(\`sales are up to date: \${event?.extra.total ?? 0} rows\`);
   });
 });
 `;

@@ -59,7 +59,7 @@ export function deployLines(report: DeployReport): string[] {
   };
   return Object.entries(notes).flatMap(([outcome, note]) => {
     const ids = report[outcome as keyof typeof notes];
-    const shown = outcome === 'unchanged' ? listOf(ids) : ids.join(', ');
+    const shown = outcome === 'unchanged' && ids.length > 6 ? plural(ids.length, 'DAG') : ids.join(', ');
     return ids.length === 0 ? [] : [`  ${outcome.padEnd(9)}  ${shown}${note}`];
   });
 }
