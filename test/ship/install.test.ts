@@ -1,0 +1,45 @@
+import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { expect, test } from 'vitest';
+import { copyOfSources, emptyFolder, FREE_PORTS, launch, SLOW, terminalIn } from './support.js';
+
+const QUICKLY = { npm_config_prefer_offline: 'true', npm_config_audit: 'false', npm_config_fund: 'false' };
+
+async function tarball() {
+  const folder = copyOfSources({ withDependencies: true });
+  const { stdout } = await terminalIn(folder)`npm pack --silent`;
+  return join(folder, stdout.trim());
+}
+
+async function gitUrl() {
+  const folder = copyOfSources({ withDependencies: false });
+  const $ = terminalIn(folder);
+  await $`git init`;
+  await $`git add .`;
+  await $`git -c user.name=Test -c user.email=test@example.com -c commit.gpgsign=false commit -m Sources`;
+  return `git+${pathToFileURL(folder)}`;
+}
+
+test.for([
+  ['npm pack', tarball],
+  ['a git URL', gitUrl],
+])('installed from %s in an empty folder, init and dev run a pipeline', SLOW, async ([, source]) => {
+  const folder = emptyFolder();
+  const $ = terminalIn(folder, QUICKLY);
+  // Without --prefix, npm would install into any folder above that has a package.json or node_modules.
+  await $`npm install --prefix ${folder} ${await source()}`;
+  await $`npx --no tidegate init`;
+  const dev = await launch($, ['npx', '--no', 'tidegate', 'dev', ...FREE_PORTS], /ready.*Temporal Web/s);
+  const tidegate = async (...args) =>
+    JSON.parse((await $`npx --no tidegate ${args} --json --address ${dev.address}`).stdout);
+
+  await tidegate('publish', 'orders', '--extra', '{"rows":12}');
+  await expect
+    .poll(async () => (await tidegate('runs')).map(({ dag, state }) => `${dag} ${state}`).sort())
+    .toEqual(['report success', 'sum-orders success']);
+  expect(await tidegate('events', 'sales')).toMatchObject([{ extra: { total: 12 } }]);
+
+  const script = "for (const entry of ['', '/client', '/testing']) await import('tidegate' + entry)";
+  await $`node --input-type=module -e ${script}`;
+  await dev.interrupt();
+});
