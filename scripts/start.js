@@ -9,12 +9,15 @@ const cli = fileURLToPath(new URL('../dist/cli/main.js', import.meta.url));
 const args = [cli, 'dev', 'examples/shop/dags.ts', '--project', 'shop', ...process.argv.slice(2)];
 const dev = spawn(process.execPath, args, { cwd: root, stdio: ['ignore', 'pipe', 'inherit'] });
 let stopping = false;
-for (const signal of ['SIGINT', 'SIGTERM']) {
-  process.on(signal, () => {
-    stopping = true;
-    dev.kill(signal);
-  });
+function stop() {
+  if (!stopping) dev.kill();
+  stopping = true;
 }
+// A second Ctrl-C reaches `dev` from the terminal.
+process.on('SIGINT', stop).on('SIGTERM', stop);
+// A signal sent to npm alone ends the shell between us, and goes no further.
+const parent = process.ppid;
+if (process.env.npm_lifecycle_event === 'start') setInterval(() => process.ppid === parent || stop(), 250);
 dev.on('close', (code) => process.exit(process.exitCode ?? code ?? 1));
 
 /** What `dev` says from its welcome on is held back until the story is told. */
@@ -54,6 +57,6 @@ Next, in another terminal, publish the product file again. Orders that are waiti
   if (!stopping) {
     console.error([...held, `The example stopped: ${error.message}`].join('\n'));
     process.exitCode = 1;
-    dev.kill();
+    stop();
   }
 }
