@@ -16,6 +16,7 @@ export const LIMITS = {
   emitBytes: 512 * KB,
   tasksPerDag: 1000,
   inputsPerDag: 500,
+  exceptDates: 2000,
   attemptsPerRun: 4000,
   specBytes: 384 * KB,
   activeRuns: 500,
