@@ -29,6 +29,8 @@ export interface ProjectEntry extends ProjectOutline {
 export interface Catalog {
   revision: number;
   projects: ProjectEntry[];
+  /** Ids of the newest accepted proposals. A retried signal can arrive twice, with another deploy in between. */
+  proposals: string[];
 }
 
 export interface Proposal {

@@ -100,5 +100,7 @@ function commonOptions(connection: NativeConnection, settings: Settings): Omit<W
     stickyQueueScheduleToStartTimeout: '1s',
     // A cancellation arrives with the answer to a heartbeat.
     maxHeartbeatThrottleInterval: '3s',
+    // The SDK's 5 seconds are wall time, which a busy machine can use up on a full backlog, and passing them can crash Node.
+    ...{ isolateExecutionTimeout: '60s' },
   };
 }

@@ -5,3 +5,7 @@ import './index.js';
 
 // zod fills in its global settings when it builds its first schema, and after preloading they are frozen.
 z.object({});
+
+// The SDK takes a stack trace for every promise, several for each signal. For a full backlog that alone used up the
+// five seconds of an activation, and these stacks would only ever show Tidegate's own code.
+Error.stackTraceLimit = 0;

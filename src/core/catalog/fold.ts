@@ -15,7 +15,7 @@ import { type LogSpec, outletsOf, type ProjectSpec } from '../../model/spec.js';
 import { checkProject } from './check.js';
 
 export function emptyCatalog(): Catalog {
-  return { revision: 0, projects: [] };
+  return { revision: 0, projects: [], proposals: [] };
 }
 
 export function outline({ name, dags, logs }: ProjectSpec): ProjectOutline {
@@ -60,7 +60,8 @@ function distinct(logs: LogSpec[]): LogSpec[] {
 }
 
 /** The catalog with the project replaced. Throws if the project does not fit beside the others. */
-export function accept(catalog: Catalog, { at, project }: Proposal): Catalog {
+export function accept(catalog: Catalog, { id, at, project }: Proposal): Catalog {
+  if (catalog.proposals.includes(id)) return catalog;
   const others = catalog.projects.filter(({ name }) => name !== project.name);
   checkProject(project, others);
   const before = projectIn(catalog, project.name);
@@ -71,7 +72,11 @@ export function accept(catalog: Catalog, { at, project }: Proposal): Catalog {
     dags: [...new Set([...(before?.unapplied.dags ?? []), ...changed.dags])],
     logs: distinct([...(before?.unapplied.logs ?? []), ...changed.logs]),
   };
-  return { revision, projects: [...others, { ...project, revision, unapplied }] };
+  return {
+    revision,
+    projects: [...others, { ...project, revision, unapplied }],
+    proposals: [...catalog.proposals.slice(-49), id],
+  };
 }
 
 /**
