@@ -1,0 +1,27 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+
+export const root = fileURLToPath(new URL('../..', import.meta.url));
+
+const FENCE = /^( *)```(\w*).*\n([\s\S]*?)^\1```$/gm;
+
+/** A Markdown file, as its code blocks and the prose around them. */
+export function readPage(path) {
+  const text = readFileSync(join(root, path), 'utf8').replaceAll('\r\n', '\n');
+  const blocks = [...text.matchAll(FENCE)].map(({ 2: language, 3: code, index }) => ({
+    path,
+    line: text.slice(0, index).split('\n').length,
+    language,
+    code,
+  }));
+  return { path, blocks, prose: text.replace(FENCE, '') };
+}
+
+const manual = readdirSync(join(root, 'docs')).filter((name) => name.endsWith('.md'));
+
+export const pages = ['README.md', ...manual.map((name) => `docs/${name}`)].map(readPage);
+
+export function blocksIn(language) {
+  return pages.flatMap(({ blocks }) => blocks.filter((block) => block.language === language));
+}
