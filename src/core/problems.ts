@@ -1,4 +1,4 @@
-import { clip, invalid, messageOf } from '../model/errors.js';
+import { clip, invalid, messageOf, TidegateError } from '../model/errors.js';
 import { isRecord } from '../model/json.js';
 import { UNREADABLE } from '../model/messages.js';
 import { iso } from '../model/time.js';
@@ -16,11 +16,20 @@ export function report(problems: Problems, message: string, now: number): void {
   if (problems.latest.length > KEPT) problems.latest.shift();
 }
 
+/**
+ * A RangeError is input nested too deeply. Any other error is our own bug: it fails the workflow task, which keeps
+ * the message until a fixed worker comes.
+ */
+export function isBadInput(error: unknown): boolean {
+  return error instanceof TidegateError || error instanceof RangeError;
+}
+
 /** A signal cannot be refused, so one that `handle` throws on is reported instead. */
 export function handleOrReport(problems: Problems, what: string, now: number, handle: () => void): void {
   try {
     handle();
   } catch (error) {
+    if (!isBadInput(error)) throw error;
     report(problems, `Rejected ${what}: ${messageOf(error)}`, now);
   }
 }

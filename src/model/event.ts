@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { invalid, show } from './errors.js';
+import { invalid, messageOf, show } from './errors.js';
 import { canonical, isRecord, type JsonObject, toJson } from './json.js';
 import { LIMITS } from './limits.js';
 import { lazy, parse } from './parse.js';
@@ -103,12 +103,20 @@ export function compileSchema(schema: JsonObject | undefined): z.ZodType | null 
   let compiled = byObject().get(schema);
   if (!compiled) {
     const text = canonical(schema);
-    compiled = byText().get(text) ?? z.fromJSONSchema(schema, { registry: z.registry() });
+    compiled = byText().get(text) ?? fromJsonSchema(schema);
     if (byText().size >= 500) byText().clear();
     byText().set(text, compiled);
     byObject().set(schema, compiled);
   }
   return compiled;
+}
+
+function fromJsonSchema(schema: JsonObject): z.ZodType {
+  try {
+    return z.fromJSONSchema(schema, { registry: z.registry() });
+  } catch (error) {
+    throw invalid(messageOf(error));
+  }
 }
 
 export function toEvent(entry: Entry, uri: string): AssetEvent {

@@ -96,7 +96,7 @@ export const dagSpecSchema = lazy(
   (): z.ZodType<DagSpec> =>
     z
       .looseObject({
-        id: z.string().regex(ID_PATTERN),
+        id: z.string().refine((id) => ID_PATTERN.test(id), 'must be a DAG id'),
         project: z.string(),
         description: z.string().optional(),
         inputs: z.array(z.looseObject({ ...refShape(), key: z.string() })),

@@ -9,7 +9,11 @@ import { copy } from './driver.js';
 const SEEDED = { seed: 1, numRuns: 200 };
 const [a, b, c] = ['a', 'b', 'c'].map((name) => asset(`s3://t/${name}`, { name }));
 const step = (id, on, ...outlets) => dag(id, { on }, (d) => d.task('t', { outlets }, () => {}));
-const proposal = (name, ...values) => ({ id: name, at: 0, project: outline(compileProject(name, values).spec) });
+const proposal = (name, ...values) => ({
+  id: crypto.randomUUID(),
+  at: 0,
+  project: outline(compileProject(name, values).spec),
+});
 const propose = (...args) => ({ name: 'propose', body: copy(proposal(...args)) });
 const applied = (project, revision) => ({ name: 'applied', body: { project, revision } });
 const foldAll = (...messages) => messages.reduce(fold, emptyCatalog());

@@ -99,7 +99,8 @@ test('a redeploy while 15 of 16 inputs are in starts nothing and loses nothing (
   await Promise.all(inputs.slice(0, 15).map((input, i) => s.tidegate.publish(input, { id: `e${i}` })));
   await s.received('join', 15);
   expect((await s.deploy([after.dag])).changed).toEqual(['join']);
-  expect(await s.tidegate.why('join')).toMatchObject({ missing: ['s3://t/15'], active: [] });
+  const { why, inputs: edited } = await s.dag('join');
+  expect([why.missing, why.active, edited[0].asset]).toEqual([['s3://t/15'], [], 's3://t/15']);
   await s.tidegate.publish(inputs[15], { id: 'e15' });
   await s.ended('join', 1);
   expect([before.runs, after.runs]).toEqual([[], [inputs.map((_, i) => `e${i}`)]]);

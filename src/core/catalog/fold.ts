@@ -7,11 +7,11 @@ import {
   type Proposal,
   proposalSchema,
 } from '../../model/catalog.js';
-import { TidegateError } from '../../model/errors.js';
 import { canonical, hash } from '../../model/json.js';
 import { type Message, SIGNAL } from '../../model/messages.js';
 import { parse } from '../../model/parse.js';
 import { type LogSpec, outletsOf, type ProjectSpec } from '../../model/spec.js';
+import { isBadInput } from '../problems.js';
 import { checkProject } from './check.js';
 
 export function emptyCatalog(): Catalog {
@@ -95,7 +95,7 @@ export function fold(catalog: Catalog, { name, body }: Message): Catalog {
     );
     return { ...catalog, projects };
   } catch (error) {
-    if (!(error instanceof TidegateError || error instanceof RangeError)) throw error;
+    if (!isBadInput(error)) throw error;
     return catalog;
   }
 }
