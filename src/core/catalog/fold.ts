@@ -7,15 +7,15 @@ import {
   type Proposal,
   proposalSchema,
 } from '../../model/catalog.js';
-import { TidegateError } from '../../model/errors.js';
 import { canonical, hash } from '../../model/json.js';
 import { type Message, SIGNAL } from '../../model/messages.js';
 import { parse } from '../../model/parse.js';
 import { type LogSpec, outletsOf, type ProjectSpec } from '../../model/spec.js';
+import { isBadInput } from '../problems.js';
 import { checkProject } from './check.js';
 
 export function emptyCatalog(): Catalog {
-  return { revision: 0, projects: [] };
+  return { revision: 0, projects: [], proposals: [] };
 }
 
 export function outline({ name, dags, logs }: ProjectSpec): ProjectOutline {
@@ -60,7 +60,8 @@ function distinct(logs: LogSpec[]): LogSpec[] {
 }
 
 /** The catalog with the project replaced. Throws if the project does not fit beside the others. */
-export function accept(catalog: Catalog, { at, project }: Proposal): Catalog {
+export function accept(catalog: Catalog, { id, at, project }: Proposal): Catalog {
+  if (catalog.proposals.includes(id)) return catalog;
   const others = catalog.projects.filter(({ name }) => name !== project.name);
   checkProject(project, others);
   const before = projectIn(catalog, project.name);
@@ -71,7 +72,11 @@ export function accept(catalog: Catalog, { at, project }: Proposal): Catalog {
     dags: [...new Set([...(before?.unapplied.dags ?? []), ...changed.dags])],
     logs: distinct([...(before?.unapplied.logs ?? []), ...changed.logs]),
   };
-  return { revision, projects: [...others, { ...project, revision, unapplied }] };
+  return {
+    revision,
+    projects: [...others, { ...project, revision, unapplied }],
+    proposals: [...catalog.proposals.slice(-49), id],
+  };
 }
 
 /**
@@ -90,7 +95,7 @@ export function fold(catalog: Catalog, { name, body }: Message): Catalog {
     );
     return { ...catalog, projects };
   } catch (error) {
-    if (!(error instanceof TidegateError || error instanceof RangeError)) throw error;
+    if (!isBadInput(error)) throw error;
     return catalog;
   }
 }
