@@ -1,10 +1,17 @@
 export { type Alias, type Asset, type AssetOptions, alias, asset } from './define/asset.js';
 export { all, any, atLeast, type Condition, type ConditionLike } from './define/condition.js';
 export type { EmitOptions, Events, History, TaskContext, TaskLog, TriggeringEvents } from './define/context.js';
-export { type Dag, type DagOptions, dag } from './define/dag.js';
+export { type Dag, dag } from './define/dag.js';
 export { type DerivedOptions, derived } from './define/derived.js';
+export type { Filter } from './define/filter.js';
+export type { Input } from './define/input.js';
+export { type Notifier, type Notify, type SlackOptions, slack, type WebhookOptions, webhook } from './define/notify.js';
+export type { DagOptions, Deadline, Expectation } from './define/options.js';
+export { cron, every, type Schedule, type ScheduleLike, type ScheduleOptions } from './define/schedule.js';
 export type { DagBuilder, Task, TaskOptions } from './define/task.js';
+export type { Alert } from './model/alert.js';
 export { type ErrorCode, TidegateError } from './model/errors.js';
 export type { AssetEvent, EventInput, EventSource } from './model/event.js';
 export type { Json, JsonObject } from './model/json.js';
+export type { Grain } from './model/schedule.js';
 export type { Duration, Instant } from './model/time.js';

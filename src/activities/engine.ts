@@ -1,29 +1,29 @@
 import { activityInfo, cancellationSignal } from '@temporalio/activity';
 import pMap from 'p-map';
+import type { CatalogStore } from '../client/catalog.js';
 import { isGone } from '../client/failures.js';
-import { type Link, unlessGone } from '../client/link.js';
+import type { Link } from '../client/link.js';
 import { LogReader } from '../client/log-reader.js';
-import { summarise } from '../client/runs.js';
-import { toSegments } from '../core/dag/segments.js';
-import type { DeliveryGroup, EngineActivities, ReadRequest, Segment } from '../model/activities.js';
+import { endingOf } from '../client/runs.js';
+import { Segmenter } from '../core/sieve.js';
+import { answerSlots, answerTicks } from '../core/time/answers.js';
+import type { DeliveryGroup, EngineActivities } from '../model/activities.js';
 import { messageOf } from '../model/errors.js';
-import type { Entry } from '../model/event.js';
 import { dagWorkflowId } from '../model/ids.js';
 import { SIGNAL } from '../model/messages.js';
-import type { RunEnding } from '../model/run.js';
+import type { Ending, Lookup, LookupAnswer } from '../model/questions.js';
 import { SECOND } from '../model/time.js';
 import { withHeartbeat } from './heartbeat.js';
 import { recover, salvage } from './recover.js';
 import { seal } from './seal.js';
+import { survey } from './survey.js';
 
-const READ_EVENTS = 5000;
-const READ_STEPS = 200;
-
-export function engineActivities(link: Link): EngineActivities {
+export function engineActivities(link: Link, store: CatalogStore): EngineActivities {
   return {
     deliver: (groups) => withHeartbeat(() => deliver(link, groups)),
     seal: (request) => withHeartbeat(() => seal(link, request, caller().runId)),
-    readSegments: (request) => readSegments(link, request),
+    lookUp: (question) => lookUp(link, question),
+    survey: (question) => withHeartbeat(() => survey(link, store, question)),
     awaitRun: (workflowId) => withHeartbeat(() => awaitRun(link, workflowId)),
     recover: ({ runId, reset }) => withHeartbeat(() => recover(link, { ...caller(), runId }, reset)),
     salvage: (from) => withHeartbeat(() => salvage(link, caller().workflowId, from)),
@@ -52,30 +52,23 @@ async function deliver(link: Link, groups: DeliveryGroup[]): Promise<[string, st
   return failures;
 }
 
-async function readSegments(
-  link: Link,
-  { log, cuts, ...span }: ReadRequest,
-): Promise<{ segments: Segment[]; to: number }> {
-  const entries: Entry[] = [];
-  let [steps, stepEnd] = [0, 0];
-  for await (const { id, seq, at, step } of new LogReader(link, log).read(span)) {
-    const isFull = entries.length >= READ_EVENTS || steps >= READ_STEPS;
-    if (isFull && seq > stepEnd) return { segments: toSegments(entries, span.epoch, cuts), to: seq - 1 };
-    if (step) [steps, stepEnd] = [steps + Math.ceil(step.logs.length / 100), seq + step.size - 1];
-    entries.push({ id, seq, at, step });
+async function lookUp(link: Link, question: Lookup): Promise<LookupAnswer> {
+  if (question.type !== 'read') return question.type === 'ticks' ? answerTicks(question) : answerSlots(question);
+  const segmenter = new Segmenter(question);
+  for await (const entry of question.entries ?? new LogReader(link, question.log).read(question)) {
+    if (!segmenter.add(entry)) break;
   }
-  return { segments: toSegments(entries, span.epoch, cuts), to: span.to };
+  return segmenter.answer;
 }
 
 /** Waits for a run whose handle was lost at continue-as-new. */
-async function awaitRun(link: Link, workflowId: string): Promise<RunEnding> {
-  const handle = link.client.workflow.getHandle(workflowId);
+async function awaitRun(link: Link, workflowId: string): Promise<Ending> {
   for (;;) {
-    const info = await unlessGone(link.call(() => handle.describe()));
-    const state = info ? summarise(info).state : 'terminated';
-    if (state !== 'running') return state;
+    const ending = await endingOf(link, workflowId);
+    if (ending) return ending;
     // How it ended is read above; here only the wait matters.
-    await link.connection.withAbortSignal(cancellationSignal(), () => handle.result()).catch(() => {});
+    const wait = (): Promise<unknown> => link.client.workflow.getHandle(workflowId).result();
+    await link.connection.withAbortSignal(cancellationSignal(), wait).catch(() => {});
     cancellationSignal().throwIfAborted();
   }
 }

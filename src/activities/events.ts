@@ -1,12 +1,15 @@
 import type { Link } from '../client/link.js';
 import { LogReader } from '../client/log-reader.js';
+import { BLOCK_EVENTS } from '../core/log/pages.js';
+import { holds, NO_KEY, passes, sieveOf } from '../core/sieve.js';
 import type { Alias, AnyAsset } from '../define/asset.js';
 import type { Events, History, TriggeringEvents } from '../define/context.js';
 import { show, TidegateError } from '../model/errors.js';
 import { type AssetEvent, type Entry, toEvent } from '../model/event.js';
 import { isRecord } from '../model/json.js';
 import { wholeNumber } from '../model/parse.js';
-import type { RunInfo, Span } from '../model/run.js';
+import type { RunInfo, Scope, Span, Taken } from '../model/run.js';
+import type { DagSpec, InputSpec } from '../model/spec.js';
 import { toInstant } from '../model/time.js';
 
 type Source = AnyAsset | Alias;
@@ -58,32 +61,55 @@ export function history(link: Link, source: Source): History {
   };
 }
 
-export function triggering(link: Link, run: RunInfo, source: Source): TriggeringEvents {
-  const { log } = source.spec;
-  const { count = 0, spans = [] } = run.taken.find((input) => input.log === log) ?? {};
+/** `taken` has more than one entry if the DAG has several inputs on the asset. An event in two of them comes once. */
+export function triggering(link: Link, run: RunInfo, source: Source, taken: Taken[]): TriggeringEvents {
+  const reader = new LogReader(link, source.spec.log);
+  const held = taken.flatMap(({ key, spans }) => spans.map((span) => ({ key, span })));
+  const count = taken.reduce((sum, each) => sum + each.count, 0);
 
-  async function* read(wanted: Span[]): AsyncGenerator<Entry> {
-    for (const span of wanted) {
-      const size = span.to - span.from + 1;
+  async function* read(spans: Span[]): AsyncGenerator<Entry> {
+    for (const stretch of stretches(spans)) {
+      const within = held.filter(
+        ({ span }) => span.epoch === stretch.epoch && span.from <= stretch.to && span.to >= stretch.from,
+      );
+      const size = stretch.to - stretch.from + 1;
       const inline = run.inline
-        .filter((each) => each.log === log && each.epoch === span.epoch)
+        .filter((each) => each.log === source.spec.log && each.epoch === stretch.epoch)
         .map(({ entry }) => entry)
-        .filter(({ seq }) => seq >= span.from && seq <= span.to);
+        .filter(({ seq }) => seq >= stretch.from && seq <= stretch.to);
       let found = 0;
-      for await (const entry of inline.length === size ? inline : new LogReader(link, log).read(span)) {
+      for await (const entry of inline.length === size ? inline : reader.read(stretch)) {
         found++;
-        yield entry;
+        if (within.some(({ key, span }) => holds(span, entry, key, run.sieves))) yield entry;
       }
       if (found < size) {
-        throw new TidegateError(
-          'not-found',
-          `${size - found} events of ${show(source.uri)} between seq ${span.from} and ${span.to} no longer exist. Raise the asset's keep.`,
-        );
+        const message = `${size - found} events of ${show(source.uri)} between seq ${stretch.from} and ${stretch.to} no longer exist. Raise the asset's keep.`;
+        throw new TidegateError('not-found', message);
       }
     }
   }
 
-  return { count, ...events(source, () => read(spans)), last: lastOf(source, (wanted) => read(newest(spans, wanted))) };
+  async function* last(wanted: number): AsyncGenerator<Entry> {
+    const [only, other] = taken;
+    if (only && !other && only.spans.every(({ sieve }) => !sieve)) return yield* read(newest(only.spans, wanted));
+    const kept: Entry[] = [];
+    for await (const entry of read(held.map(({ span }) => span)))
+      if (kept.push(entry) > 2 * wanted) kept.splice(0, kept.length - wanted);
+    yield* kept.slice(Math.max(kept.length - wanted, 0));
+  }
+
+  return { count, ...events(source, () => read(held.map(({ span }) => span))), last: lastOf(source, last) };
+}
+
+/** Joins spans that overlap or lie close, as reading past a few events costs less than asking again. */
+function stretches(spans: Span[]): Span[] {
+  const joined: Span[] = [];
+  for (const { epoch, from, to } of spans.toSorted((a, b) => a.epoch - b.epoch || a.from - b.from)) {
+    const last = joined.at(-1);
+    if (last?.epoch === epoch && from <= last.to + BLOCK_EVENTS) last.to = Math.max(last.to, to);
+    else joined.push({ epoch, from, to });
+  }
+  return joined;
 }
 
 function newest(spans: Span[], count: number): Span[] {
@@ -95,4 +121,29 @@ function newest(spans: Span[], count: number): Span[] {
     left -= span.to - span.from + 1;
   }
   return kept;
+}
+
+/** A run that no event started, or whose partition's past is forgotten, looks through the whole log. */
+export function partitionEvents(
+  link: Link,
+  run: RunInfo,
+  source: Source,
+  spec: Pick<DagSpec, 'partition'>,
+  inputs: InputSpec[],
+): Events {
+  const reader = new LogReader(link, source.spec.log);
+  const sieves = inputs.map((input) => sieveOf(spec, input));
+  const scopes = inputs.flatMap(({ key, sticky }): Scope[] =>
+    run.scopes && !sticky ? run.scopes.filter(({ input }) => input === key) : [{ input: key }],
+  );
+  const spans = scopes.flatMap(({ span }) => span ?? []);
+  const belongs = (entry: Entry): boolean =>
+    sieves.some((sieve) => passes(sieve, entry, sieve.shared === 'always' ? NO_KEY : (run.partition ?? NO_KEY)));
+  return events(source, async function* () {
+    const parts =
+      spans.length < scopes.length
+        ? [reader.last(Number.POSITIVE_INFINITY)]
+        : stretches(spans).map((span) => reader.read(span));
+    for (const part of parts) for await (const entry of part) if (belongs(entry)) yield entry;
+  });
 }

@@ -70,6 +70,6 @@ export class Outlets {
         if (deployed) within(`emit on ${show(labelOf(asset))}`, () => parse(deployed, event.extra ?? {}, 'extra'));
       }
     });
-    return asStep(toEmissions(writes, { dag: run.dag, run: run.id, task }, Date.now()));
+    return asStep(toEmissions(writes, run, task, Date.now()));
   }
 }

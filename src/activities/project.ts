@@ -4,6 +4,7 @@ import type { RunActivities } from '../model/activities.js';
 import { TidegateError } from '../model/errors.js';
 import { SIGNAL } from '../model/messages.js';
 import type { Emission, TaskInput, TaskOutput } from '../model/run.js';
+import { notify } from './notify.js';
 import { runTask, type TaskHost } from './task.js';
 
 /** The activities of a project's queue. `default` gets every task, whose ids are the activity types. */
@@ -20,6 +21,7 @@ export function projectActivities(host: TaskHost): RunActivities & { default(inp
   };
   return {
     default: (input) => runTask(host, input),
+    'tidegate:notify': (input, position) => notify(host, input, position),
     'tidegate:emit': async (emissions) => void (await pMap(emissions, emit, { concurrency: 8 })),
   };
 }

@@ -1,8 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import pMap from 'p-map';
 import { checkProject } from '../core/catalog/check.js';
-import { accept, changes, outline, projectIn } from '../core/catalog/fold.js';
+import { accept, changes, projectIn } from '../core/catalog/fold.js';
 import { Directory } from '../core/catalog/lookup.js';
+import { outline } from '../core/catalog/outline.js';
 import type { Catalog, ProjectEntry, Proposal } from '../model/catalog.js';
 import { CATALOG_ID, dagWorkflowId } from '../model/ids.js';
 import { isRecord } from '../model/json.js';
@@ -56,7 +57,8 @@ export async function deploy(
   const dags = project.dags.filter(({ id }) => stale.has(id) || stopped.has(dagWorkflowId(id)));
   await pMap(
     dags,
-    async (spec) => outcomes.set(dagWorkflowId(spec.id), await ensureDag(link, { revision, spec }, turns)),
+    async (spec) =>
+      outcomes.set(dagWorkflowId(spec.id), await ensureDag(link, { revision, spec, at: proposal.at }, turns)),
     AT_ONCE,
   );
   const refs = [

@@ -19,6 +19,8 @@ export function checkEvents(events: readonly unknown[], { deployed, own, label }
   return events.map((event, index) => {
     try {
       const draft = parseDraft(event, deployed);
+      const reserved = ['source', 'aliases', 'asset', 'step'].find((field) => field in draft);
+      if (reserved) throw invalid(`${reserved} is set by Tidegate, not by a producer. Put it in extra.`);
       if (own) parse(own, draft.extra ?? {}, 'extra');
       return draft;
     } catch (error) {

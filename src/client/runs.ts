@@ -1,8 +1,10 @@
 import type { WorkflowExecutionInfo } from '@temporalio/client';
 import { show, TidegateError } from '../model/errors.js';
 import { runWorkflowId } from '../model/ids.js';
-import { QUERY } from '../model/messages.js';
+import { QUERY, WORKFLOW } from '../model/messages.js';
+import type { Ending } from '../model/questions.js';
 import type { RunMemo } from '../model/run.js';
+import { isoOrNull } from '../model/time.js';
 import type { RunDescription, RunProgress, RunSummary } from '../model/views.js';
 import { type Link, unlessGone } from './link.js';
 
@@ -21,7 +23,7 @@ export function summarise({
   closeTime,
 }: Omit<WorkflowExecutionInfo, 'raw'>): RunSummary {
   const [, dag = '', id = ''] = workflowId.split(':');
-  const { cause, events } = memo as unknown as RunMemo;
+  const { cause, events, logicalDate, partition = null } = memo as unknown as RunMemo;
   const state = STATES[status.name] ?? 'failed';
   return {
     dag,
@@ -29,16 +31,33 @@ export function summarise({
     state,
     cause,
     events,
+    logicalDate: isoOrNull(logicalDate),
+    partition,
     startedAt: startTime.toISOString(),
     endedAt: closeTime?.toISOString() ?? null,
   };
 }
 
-/** The runs that are active or ended last, newest first. `dag` must be a valid id, which needs no escaping. */
-export function listRuns(link: Link, dag: string | undefined, limit: number): Promise<RunSummary[]> {
+/** How a run has ended, or undefined while it runs. One that is gone counts as terminated. */
+export async function endingOf(link: Link, workflowId: string): Promise<Ending | undefined> {
+  const info = await unlessGone(link.call(() => link.client.workflow.getHandle(workflowId).describe()));
+  const state = info ? summarise(info).state : 'terminated';
+  const [, , id = ''] = workflowId.split(':');
+  return state === 'running'
+    ? undefined
+    : { id, state, at: Math.min(info?.closeTime?.getTime() ?? Date.now(), Date.now()) };
+}
+
+/** `dag` must be a valid id, which needs no escaping. */
+export function runsQuery(dag: string | undefined): string {
   const prefix = dag === undefined ? 'run' : `run:${dag}`;
   // ";" sorts right after ":". STARTS_WITH would ignore case on SQLite.
-  const query = `WorkflowId BETWEEN '${prefix}:' AND '${prefix};' AND WorkflowType = 'tidegateRun'`;
+  return `WorkflowId BETWEEN '${prefix}:' AND '${prefix};' AND WorkflowType = '${WORKFLOW.run}'`;
+}
+
+/** The runs that are active or ended last, newest first. */
+export function listRuns(link: Link, dag: string | undefined, limit: number): Promise<RunSummary[]> {
+  const query = runsQuery(dag);
   return link.call(async () => {
     const runs: RunSummary[] = [];
     for await (const info of link.client.workflow.list({ query, pageSize: Math.min(limit, 1000) })) {

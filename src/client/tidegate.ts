@@ -1,30 +1,39 @@
-import { randomBytes } from 'node:crypto';
 import pMap from 'p-map';
 import type { z } from 'zod';
+import type { BackfillOptions, PlannedRun } from '../core/backfill-plan.js';
 import { type Graph, graphOf } from '../core/catalog/graph.js';
-import { invalid, show, TidegateError } from '../model/errors.js';
+import type { TriggerOptions } from '../core/requests.js';
+import { invalid, show } from '../model/errors.js';
 import { type AssetEvent, compileSchema, type EventInput, toEvent } from '../model/event.js';
-import { checkId, dagWorkflowId, isAlias, runWorkflowId, stamp } from '../model/ids.js';
+import { checkId, dagWorkflowId, isAlias } from '../model/ids.js';
 import type { JsonObject } from '../model/json.js';
-import { QUERY, SIGNAL, UPDATE } from '../model/messages.js';
+import { QUERY, SIGNAL } from '../model/messages.js';
 import { checkOptions, wholeNumber } from '../model/parse.js';
 import { labelOf, type ProjectSpec } from '../model/spec.js';
 import { iso } from '../model/time.js';
-import type { AssetDescription, DagDescription, RunDescription, RunSummary, Why } from '../model/views.js';
+import type {
+  AssetDescription,
+  BackfillDescription,
+  Calendar,
+  DagDescription,
+  RunDescription,
+  RunSummary,
+  Trace,
+  Why,
+} from '../model/views.js';
 import { type AssetRef, CatalogStore } from './catalog.js';
+import { DagLink, type DagRef, idOf } from './dags.js';
 import { type DeployReport, deploy } from './deploy.js';
 import { checkEvents, Stamper } from './drafts.js';
-import { isGone } from './failures.js';
 import { Link, unlessGone } from './link.js';
 import { LogReader } from './log-reader.js';
 import { Publisher } from './publisher.js';
 import { describeRun, listRuns } from './runs.js';
 import { type ConnectOptions, resolveSettings } from './settings.js';
+import { trace } from './trace.js';
 
 /** An asset object, whose schema types `extra`, or a URI or a name. */
 export type PublishTarget<Extra> = string | { readonly uri: string; readonly schema?: z.ZodType<unknown, Extra> };
-/** A DAG object or its id. */
-export type DagRef = string | { readonly id: string };
 
 export interface PublishOptions {
   /** Wait until the log has numbered the events. This needs a worker. */
@@ -145,9 +154,21 @@ export class Tidegate {
     return { dags, assets: await askAll<AssetDescription>([...directory.logs.keys()].sort()), stopped };
   }
 
-  /** Why a DAG has not run: its condition, what is missing, and what else holds it back. */
-  why(dag: DagRef): Promise<Why> {
-    return this.onDag(dag, (workflowId) => this.link.ask<Why>(workflowId, QUERY.why));
+  /** Why a DAG, or one partition of it, has not run: its condition, what is missing, and what else holds it back. */
+  why(dag: DagRef, options: { partition?: string } = {}): Promise<Why> {
+    return this.dag(dag).why(options);
+  }
+
+  /** What became of one event in each DAG, and the events that it led to. */
+  async trace(asset: AssetRef, seq: number): Promise<Trace> {
+    wholeNumber(seq, 'seq', 1, Number.MAX_SAFE_INTEGER);
+    const directory = await this.store.current();
+    return trace(this.link, directory, await this.store.resolve(directory, asset), seq);
+  }
+
+  /** The state of a DAG's partitions: the newest ones, or those in a range of keys or dates. */
+  calendar(dag: DagRef, options: { from?: string; to?: string } = {}): Promise<Calendar> {
+    return this.dag(dag).calendar(options);
   }
 
   async graph(): Promise<Graph> {
@@ -172,43 +193,51 @@ export class Tidegate {
   }
 
   /** Asks for a run that takes no events. It waits for a slot, and for a paused DAG to be resumed. */
-  trigger(dag: DagRef, options: { id?: string } = {}): Promise<{ id: string }> {
-    return this.onDag(dag, async (workflowId) => {
-      const { id = `manual-${stamp(Date.now())}-${randomBytes(6).toString('hex')}` } = checkOptions(options, ['id']);
-      const handle = this.link.client.workflow.getHandle(runWorkflowId(idOf(dag), checkId(id, 'a run id')));
-      if (options.id !== undefined && (await unlessGone(this.link.call(() => handle.describe())))) {
-        throw new TidegateError('conflict', `dag ${show(idOf(dag))} already has a run ${show(id)}. Choose another id.`);
-      }
-      await this.link.update(workflowId, UPDATE.trigger, { id });
-      return { id };
-    });
+  trigger(dag: DagRef, options: TriggerOptions = {}): Promise<{ id: string }> {
+    return this.dag(dag).trigger(options);
   }
 
   /** Starts no more runs. Those under way go on. */
   pause(dag: DagRef): Promise<void> {
-    return this.onDag(dag, (workflowId) => this.link.signal(workflowId, SIGNAL.pause, { at: iso(Date.now()) }));
+    return this.dag(dag).switch(SIGNAL.pause);
   }
 
   resume(dag: DagRef): Promise<void> {
-    return this.onDag(dag, (workflowId) => this.link.signal(workflowId, SIGNAL.resume, { at: iso(Date.now()) }));
+    return this.dag(dag).switch(SIGNAL.resume);
   }
 
-  /** Throws away a DAG's pending events, or those of one input. They stay in their logs. */
-  async discard(dag: DagRef, options: { asset?: AssetRef } = {}): Promise<{ discarded: number }> {
-    const { asset } = checkOptions(options, ['asset']);
-    const log = await this.store.using(async (directory) => {
-      const { id, inputs } = directory.dag(idOf(dag));
-      const ref = asset === undefined ? undefined : await this.store.resolve(directory, asset);
-      if (ref && !inputs.includes(ref.log)) {
-        throw invalid(
-          `${show(labelOf(ref))} is not an input of dag ${show(id)}. "tidegate why ${id}" shows its inputs.`,
-        );
-      }
-      return ref?.log;
-    });
-    return {
-      discarded: await this.onDag(dag, (workflowId) => this.link.update<number>(workflowId, UPDATE.discard, { log })),
-    };
+  /** Throws away a DAG's pending events, or those of one input or partition. They stay in their logs. */
+  discard(dag: DagRef, options: { asset?: AssetRef; partition?: string } = {}): Promise<{ discarded: number }> {
+    return this.dag(dag).discard(options);
+  }
+
+  /** Starts running a range of past ticks or keys, and returns at once. The DAG's workflow carries it on. */
+  backfill(dag: DagRef, options: BackfillOptions): Promise<BackfillDescription> {
+    return this.dag(dag).backfill(options);
+  }
+
+  /** What `backfill` would run and pass over, in order. It starts nothing. */
+  planBackfill(dag: DagRef, options: BackfillOptions): Promise<PlannedRun[]> {
+    return this.dag(dag).planBackfill(options);
+  }
+
+  /** A DAG's open backfills, and the last few that have ended. */
+  backfills(dag: DagRef): Promise<BackfillDescription[]> {
+    return this.dag(dag).backfills();
+  }
+
+  /** Starts no more of a backfill's runs. Those under way go on. */
+  pauseBackfill(dag: DagRef, id: string): Promise<BackfillDescription> {
+    return this.dag(dag).steer({ id, action: 'pause' });
+  }
+
+  resumeBackfill(dag: DagRef, id: string): Promise<BackfillDescription> {
+    return this.dag(dag).steer({ id, action: 'resume' });
+  }
+
+  /** Ends a backfill, and cancels its runs that are under way. */
+  cancelBackfill(dag: DagRef, id: string): Promise<BackfillDescription> {
+    return this.dag(dag).steer({ id, action: 'cancel' });
   }
 
   /** @internal `turns` makes new workflows continue as new that often. */
@@ -227,21 +256,9 @@ export class Tidegate {
     return this.store.using(() => {});
   }
 
-  private async onDag<T>(dag: DagRef, work: (workflowId: string) => Promise<T>): Promise<T> {
-    const { id } = await this.store.using((directory) => directory.dag(idOf(dag)));
-    try {
-      return await work(dagWorkflowId(id));
-    } catch (error) {
-      if (!isGone(error)) throw error;
-      (await this.store.current()).dag(id);
-      const message = `the workflow of dag ${show(id)} has been stopped. Deploy its project again to restore it.`;
-      throw new TidegateError('not-found', message, { cause: error });
-    }
+  private dag(dag: DagRef): DagLink {
+    return new DagLink(this.link, this.store, dag);
   }
-}
-
-function idOf(dag: DagRef): string {
-  return typeof dag === 'string' ? dag : dag?.id;
 }
 
 /**

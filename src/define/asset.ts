@@ -7,8 +7,9 @@ import { checkOptions } from '../model/parse.js';
 import type { LogSpec } from '../model/spec.js';
 import { type Duration, toMillis } from '../model/time.js';
 import { normaliseName, normaliseUri } from '../model/uri.js';
-import { Branded, kindOf } from './brand.js';
+import { kindOf } from './brand.js';
 import type { Dag } from './dag.js';
+import { Waitable } from './input.js';
 import { toJsonSchema } from './schema.js';
 
 export interface AssetOptions<Extra = JsonObject, ExtraIn = Extra> {
@@ -25,7 +26,7 @@ export interface AssetOptions<Extra = JsonObject, ExtraIn = Extra> {
 export const ASSET_OPTIONS = ['name', 'meta', 'schema', 'keep'] as const;
 
 /** Data that changes, such as a table or a folder. Made by {@link asset}. */
-export class Asset<Extra = JsonObject, ExtraIn = Extra> extends Branded {
+export class Asset<Extra = JsonObject, ExtraIn = Extra> extends Waitable<Extra, ExtraIn> {
   readonly uri: string;
   readonly name: string;
   readonly meta: JsonObject;
@@ -60,7 +61,7 @@ function toLogSpec(uri: string, options: AssetOptions<unknown, unknown>): LogSpe
 }
 
 /** A name for assets that are known only when a task runs. Made by {@link alias}. */
-export class Alias extends Branded {
+export class Alias extends Waitable<JsonObject, JsonObject> {
   readonly name: string;
   /** The same as `name`. */
   readonly uri: string;
@@ -85,7 +86,9 @@ export function isAssetOrAlias(value: unknown): value is AnyAsset | Alias {
 /** The error for something else where an asset belongs. */
 export function notAnAsset(value: unknown, what: string, accepted = 'an asset or an alias'): Error {
   const remedy = typeof value === 'string' ? ` Write asset(${show(value)}).` : '';
-  return invalid(`${what} must be ${accepted}, got ${kindOf(value) ? `a ${kindOf(value)}` : show(value)}.${remedy}`);
+  return invalid(
+    `${what} must be ${accepted}, got ${kindOf(value) ? `${kindOf(value) === 'input' ? 'an' : 'a'} ${kindOf(value)}` : show(value)}.${remedy}`,
+  );
 }
 
 /**

@@ -1,12 +1,16 @@
-import { invalid } from '../model/errors.js';
+import { invalid, show } from '../model/errors.js';
+import { canonical } from '../model/json.js';
 import { LIMITS } from '../model/limits.js';
 import { wholeNumber } from '../model/parse.js';
-import type { Condition as ConditionSpec, InputSpec } from '../model/spec.js';
+import type { PartitionSpec } from '../model/schedule.js';
+import { type Condition as ConditionSpec, type InputSpec, labelOf, leavesOf } from '../model/spec.js';
 import { type Alias, type AnyAsset, isAssetOrAlias, notAnAsset } from './asset.js';
 import { Branded, kindOf } from './brand.js';
+import { compileInput, type Input, sourceOf } from './input.js';
 
 /** What a DAG can wait for. An array means {@link all}. */
-export type ConditionLike = AnyAsset | Alias | Condition | readonly ConditionLike[];
+export type ConditionLike = AnyInput | Condition | readonly ConditionLike[];
+type AnyInput = AnyAsset | Alias | Input<unknown, unknown>;
 
 const MAX_DEPTH = 16;
 
@@ -43,34 +47,40 @@ export interface CompiledCondition {
   sources: (AnyAsset | Alias)[];
 }
 
-export function compileCondition(root: ConditionLike): CompiledCondition {
+export function compileCondition(root: ConditionLike, partition: PartitionSpec | undefined): CompiledCondition {
   const inputs: InputSpec[] = [];
   const sources: CompiledCondition['sources'] = [];
 
-  const leaf = (source: AnyAsset | Alias): number => {
-    const { log, uri, name } = source.spec;
-    sources.push(source);
-    const known = inputs.findIndex((input) => input.log === log);
-    if (known !== -1) return known;
-    if (inputs.length === LIMITS.inputsPerDag) {
+  const leaf = (part: AnyInput): number => {
+    const input = compileInput(part, partition);
+    sources.push(sourceOf(part));
+    const known = inputs.findIndex(({ key }) => key === input.key);
+    if (known === -1 && inputs.length === LIMITS.inputsPerDag) {
       throw invalid(`it has more than ${LIMITS.inputsPerDag} inputs, the limit. Gather them behind an alias.`);
     }
-    return inputs.push({ key: log, log, uri, ...(name !== undefined && { name }) }) - 1;
+    if (known !== -1 && canonical({ ...inputs[known], name: '' }) !== canonical({ ...input, name: '' })) {
+      throw invalid(
+        `it waits for the same events of ${show(labelOf(input))} in two different ways. Use one input in both places.`,
+      );
+    }
+    return known === -1 ? inputs.push(input) - 1 : known;
   };
 
   const visit = (part: ConditionLike, depth: number): ConditionSpec => {
-    if (isAssetOrAlias(part)) return leaf(part);
+    if (isAssetOrAlias(part) || kindOf(part) === 'input') return leaf(part as AnyInput);
     if (depth === MAX_DEPTH) throw invalid(`it is nested more than ${MAX_DEPTH} levels deep. Flatten it.`);
     const group = Array.isArray(part) ? all(...part) : (part as Condition);
     if (kindOf(group) !== 'condition') throw notAnAsset(part, 'each part', 'an asset, an alias or a condition');
-    const { kind, need, parts } = group;
+    const { kind, parts } = group;
     if (parts.length === 0) throw invalid(`${kind}() is empty. Give it at least one asset.`);
-    wholeNumber(need, `the count of atLeast() over ${parts.length} parts`, 1, parts.length);
     const of = parts.map((each) => visit(each, depth + 1));
     if (kind === 'atLeast' && new Set(of).size < of.length) {
       throw invalid('atLeast() lists an input twice, which would count it twice. List it once.');
     }
-    return { kind, need, of };
+    // A passive part never counts, so it is not needed either.
+    const counting = of.filter((each) => leavesOf(each).some((index) => !inputs[index]?.passive)).length;
+    if (kind === 'atLeast') wholeNumber(group.need, `the count of atLeast() over ${counting} parts`, 1, counting);
+    return { kind, need: kind === 'all' && counting > 0 ? counting : group.need, of };
   };
 
   return { condition: visit(root, 0), inputs, sources };

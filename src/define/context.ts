@@ -2,6 +2,7 @@ import type { AssetEvent, EventInput } from '../model/event.js';
 import type { JsonObject } from '../model/json.js';
 import type { Instant } from '../model/time.js';
 import type { Alias, Asset } from './asset.js';
+import type { Input } from './input.js';
 
 /** Events that are read as they are asked for, oldest first. */
 export interface Events<Extra = JsonObject> extends AsyncIterable<AssetEvent<Extra>> {
@@ -43,7 +44,7 @@ export interface TaskLog extends LogMethod {
 }
 
 /** What a task knows and can do. */
-export interface TaskContext {
+export interface TaskContext<Params = unknown> {
   readonly dagId: string;
   readonly runId: string;
   readonly taskId: string;
@@ -54,8 +55,24 @@ export interface TaskContext {
   /** Aborts when the task times out, its run is cancelled, or its worker must stop. */
   readonly signal: AbortSignal;
   readonly log: TaskLog;
+  /** The tick, or the start of its interval. Null for a run that data started, and for a manual one given none. */
+  readonly logicalDate: Date | null;
+  /** The stretch of time that the run is for. Both ends are the tick, unless the schedule has `dataInterval`. */
+  readonly interval: { start: Date; end: Date } | null;
+  /** The logical date's day in UTC, as in Airflow: `2026-10-18`. */
+  readonly ds: string | null;
+  readonly partition: string | null;
+  readonly params: Params;
+  /** URIs of the inputs that this run went without, because their `waitAtMost` ran out. */
+  readonly missing: readonly string[];
+  /** Whether this partition has run before, and an event has come late. */
+  readonly late: boolean;
+  /** URIs of the inputs that this run took events from. For a late run, these are what has changed. */
+  readonly changed: readonly string[];
   /** The events that this run took from one input. */
-  triggering<Extra = JsonObject>(input: Asset<Extra, unknown> | Alias): TriggeringEvents<Extra>;
+  triggering<Extra = JsonObject>(input: Asset<Extra, unknown> | Alias | Input<Extra, unknown>): TriggeringEvents<Extra>;
+  /** All of this partition's events of one input, those that earlier runs took included. */
+  partitionEvents<Extra = JsonObject>(input: Asset<Extra, unknown> | Alias | Input<Extra, unknown>): Events<Extra>;
   /** Any asset's log. Nothing is read until it is asked for. */
   history<Extra = JsonObject>(asset: Asset<Extra, unknown> | Alias): History<Extra>;
   /** Adds an event to an outlet. It is published only if the task succeeds. */

@@ -1,25 +1,20 @@
+import type { z } from 'zod';
 import { invalid, show, within } from '../model/errors.js';
 import { checkId } from '../model/ids.js';
-import { sizeOf } from '../model/json.js';
+import { type JsonObject, sizeOf } from '../model/json.js';
 import { formatBytes, LIMITS } from '../model/limits.js';
-import { checkOptions, wholeNumber } from '../model/parse.js';
+import { checkOptions, parse } from '../model/parse.js';
+import type { PartitionSpec } from '../model/schedule.js';
 import type { DagSpec } from '../model/spec.js';
+import { type CompiledAlerts, compileAlerts } from './alerts.js';
 import type { Alias, AnyAsset } from './asset.js';
 import { Branded } from './brand.js';
-import { type ConditionLike, compileCondition } from './condition.js';
+import { type CompiledCondition, compileCondition } from './condition.js';
+import { checkCombination, compileFlow, compilePartition } from './flow.js';
+import { DAG_OPTIONS, type DagOptions, option } from './options.js';
+import { compileSchedule } from './schedule.js';
+import { toJsonSchema } from './schema.js';
 import { collectTasks, compileTasks, type DagBuilder, type TaskDefinition } from './task.js';
-
-export interface DagOptions {
-  description?: string;
-  /** The data that starts a run. Without it, the DAG runs only when triggered. */
-  on?: ConditionLike;
-  /** 16 by default. While that many are active, events gather for the next run. */
-  maxActiveRuns?: number;
-  /** What happens to events during a pause: `'hold'` (the default) runs them on resume, `'drop'` discards them. */
-  whilePaused?: 'hold' | 'drop';
-}
-
-export const DAG_OPTIONS = ['description', 'on', 'maxActiveRuns', 'whilePaused'] as const;
 
 /** A pipeline: when it runs, and its tasks. Made by {@link dag}. */
 export class Dag extends Branded {
@@ -30,35 +25,74 @@ export class Dag extends Branded {
   readonly tasks: Map<string, TaskDefinition>;
   /** @internal Its inputs and outlets. */
   readonly assets: (AnyAsset | Alias)[];
+  /** @internal */
+  readonly notifiers: CompiledAlerts['notifiers'];
+  /** @internal */
+  readonly params: z.ZodType | undefined;
 
   /** @internal */
-  constructor(id: string, options: DagOptions, build: (d: DagBuilder) => unknown) {
+  constructor(id: string, options: DagOptions<unknown>, build: (d: DagBuilder<never>) => unknown) {
     super('dag');
-    const { description, on, maxActiveRuns = 16, whilePaused = 'hold' } = checkOptions(options, DAG_OPTIONS);
+    const { description } = checkOptions(options, DAG_OPTIONS);
     if (description !== undefined && typeof description !== 'string') {
       throw invalid(`description must be a string, got ${show(description)}.`);
     }
-    if (whilePaused !== 'hold' && whilePaused !== 'drop') {
-      throw invalid(`whilePaused must be "hold" or "drop", got ${show(whilePaused)}.`);
-    }
-    const gate = on === undefined ? undefined : within('on', () => compileCondition(on));
+    const schedule = option('schedule', options.schedule, compileSchedule);
+    const partition = option('partition', options.partition, (given) => compilePartition(given, schedule));
+    const flow = compileFlow(options);
+    checkCombination(options);
+    const gate = compileGate(options, partition);
+    const alerts = compileAlerts(options);
     this.id = id;
     this.tasks = collectTasks(build);
-    this.spec = {
+    this.notifiers = alerts.notifiers;
+    this.params = options.params;
+    const spec: Omit<DagSpec, 'project'> = {
       id,
-      ...(description !== undefined && { description }),
+      description,
       inputs: gate?.inputs ?? [],
       condition: gate?.condition ?? null,
-      maxActiveRuns: wholeNumber(maxActiveRuns, 'maxActiveRuns', 1, LIMITS.activeRuns),
-      whilePaused,
+      schedule,
+      waitFor: options.waitFor === undefined ? undefined : true,
+      partition,
+      ...flow,
+      ...alerts.spec,
+      params: compileParams(options),
       tasks: compileTasks(this.tasks),
     };
+    this.spec = JSON.parse(JSON.stringify(spec));
     this.assets = [...(gate?.sources ?? []), ...[...this.tasks.values()].flatMap((task) => task.options.outlets ?? [])];
     const bytes = sizeOf(this.spec);
     if (bytes > LIMITS.specBytes) {
       throw invalid(`its spec is ${formatBytes(bytes)}, over the limit of ${formatBytes(LIMITS.specBytes)}. Split it.`);
     }
   }
+}
+
+function compileGate(
+  { on, waitFor }: DagOptions<unknown>,
+  partition: PartitionSpec | undefined,
+): CompiledCondition | undefined {
+  return option(on === undefined ? 'waitFor' : 'on', on === undefined ? waitFor : on, (root) => {
+    const gate = compileCondition(root, partition);
+    if (!gate.inputs.every((input) => input.passive)) return gate;
+    if (on !== undefined)
+      throw invalid(
+        'every input is passive, so no event could start a run. Remove one passive(), or use waitFor with a schedule.',
+      );
+    return { ...gate, condition: { kind: 'all', need: 0, of: gate.inputs.map((_, index) => index) } };
+  });
+}
+
+function compileParams({ params, on, schedule }: DagOptions<unknown>): JsonObject | undefined {
+  if (params === undefined) return undefined;
+  const schema = toJsonSchema(params, 'params');
+  if ((on ?? schedule) !== undefined) {
+    within('a run that a tick or an event starts is given no params, so each needs a default', () =>
+      parse(params, {}, 'params'),
+    );
+  }
+  return schema;
 }
 
 /**
@@ -70,7 +104,11 @@ export class Dag extends Branded {
  *   d.task('write', { needs: { rows }, outlets: [sales] }, (ctx, { rows }) => ctx.emit(sales, { extra: { rows } }));
  * });
  */
-export function dag(id: string, options: DagOptions, build: (d: DagBuilder) => unknown): Dag {
+export function dag<Params = Record<string, never>>(
+  id: string,
+  options: DagOptions<Params>,
+  build: (d: DagBuilder<Params>) => unknown,
+): Dag {
   checkId(id, 'a DAG id');
   return within(`dag ${show(id)}`, () => new Dag(id, options, build));
 }

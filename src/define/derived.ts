@@ -6,12 +6,13 @@ import { checkOptions } from '../model/parse.js';
 import { normaliseUri } from '../model/uri.js';
 import { ASSET_OPTIONS, type Asset, type AssetOptions, asset } from './asset.js';
 import type { TaskContext } from './context.js';
-import { DAG_OPTIONS, type Dag, type DagOptions, dag } from './dag.js';
+import { type Dag, dag } from './dag.js';
+import { DAG_OPTIONS, type DagOptions } from './options.js';
 import { TASK_OPTIONS, type TaskOptions } from './task.js';
 
-export interface DerivedOptions<Extra = JsonObject, ExtraIn = Extra>
+export interface DerivedOptions<Extra = JsonObject, ExtraIn = Extra, Params = Record<string, never>>
   extends AssetOptions<Extra, ExtraIn>,
-    DagOptions,
+    DagOptions<Params>,
     Omit<TaskOptions, 'needs' | 'outlets'> {
   /** The DAG's id. By default it is made from the asset's name. */
   id?: string;
@@ -37,11 +38,11 @@ function idFrom(name: string): string {
  * @example
  * export const report = derived('file:///reports/sales', { name: 'report', on: sales }, async () => ({ pages: 3 }));
  */
-export function derived<Extra = JsonObject, ExtraIn = Extra>(
+export function derived<Extra = JsonObject, ExtraIn = Extra, Params = Record<string, never>>(
   uri: string,
-  options: DerivedOptions<Extra, ExtraIn>,
+  options: DerivedOptions<Extra, ExtraIn, Params>,
   // biome-ignore lint/suspicious/noConfusingVoidType: a body may return nothing
-  body: (ctx: TaskContext) => NoInfer<ExtraIn> | void | Promise<NoInfer<ExtraIn> | void>,
+  body: (ctx: TaskContext<Params>) => NoInfer<ExtraIn> | void | Promise<NoInfer<ExtraIn> | void>,
 ): Asset<Extra, ExtraIn> & { readonly dag: Dag } {
   within(`asset ${show(normaliseUri(uri))}`, () => {
     checkOptions(options, ['id', ...ASSET_OPTIONS, ...DAG_OPTIONS, ...OWN_TASK_OPTIONS]);

@@ -1,5 +1,5 @@
 import { checkProject } from '../core/catalog/check.js';
-import { outline } from '../core/catalog/fold.js';
+import { outline } from '../core/catalog/outline.js';
 import { invalid, show } from '../model/errors.js';
 import type { LogId } from '../model/ids.js';
 import { canonical } from '../model/json.js';

@@ -43,26 +43,26 @@ export interface TaskOptions<N extends Needs = Needs> {
 
 export const TASK_OPTIONS = ['needs', 'outlets', 'retries', 'retryDelay', 'timeout', 'heartbeatTimeout'] as const;
 
-export type TaskBody<Args = Record<string, never>, Result = unknown> = (ctx: TaskContext, results: Args) => Result;
+export type TaskBody<Args, Result, Params> = (ctx: TaskContext<Params>, results: Args) => Result;
 
 /** Declares a DAG's tasks. */
-export interface DagBuilder {
-  task<Result>(id: string, body: TaskBody<Record<string, never>, Result>): Task<Awaited<Result>>;
+export interface DagBuilder<Params = Record<string, never>> {
+  task<Result>(id: string, body: TaskBody<Record<string, never>, Result, Params>): Task<Awaited<Result>>;
   task<Result, N extends Needs = []>(
     id: string,
     options: TaskOptions<N>,
-    body: TaskBody<Results<N>, Result>,
+    body: TaskBody<Results<N>, Result, Params>,
   ): Task<Awaited<Result>>;
 }
 
 export interface TaskDefinition {
   task: Task;
   options: TaskOptions;
-  body: TaskBody<Record<string, unknown>>;
+  body: TaskBody<Record<string, unknown>, unknown, unknown>;
 }
 
 /** Runs a DAG's `build` function and returns the tasks that it declared, by id. */
-export function collectTasks(build: (d: DagBuilder) => unknown): Map<string, TaskDefinition> {
+export function collectTasks(build: (d: DagBuilder<never>) => unknown): Map<string, TaskDefinition> {
   if (typeof build !== 'function')
     throw invalid(`the last argument must be a function that declares tasks, got ${show(build)}.`);
   const tasks = new Map<string, TaskDefinition>();
@@ -80,7 +80,7 @@ export function collectTasks(build: (d: DagBuilder) => unknown): Map<string, Tas
     tasks.set(id, definition);
     return definition.task;
   };
-  const returned = build({ task } as DagBuilder);
+  const returned = build({ task } as DagBuilder<never>);
   open = false;
   if (returned instanceof Promise) {
     returned.catch(() => {});

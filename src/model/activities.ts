@@ -1,7 +1,8 @@
-import type { Step } from './event.js';
+import type { AlertInput } from './alert.js';
 import type { LogId } from './ids.js';
 import type { Delivery, Message, Salvage, Snapshot } from './messages.js';
-import type { Emission, RunEnding, Span } from './run.js';
+import type { Ending, Lookup, LookupAnswer, Survey, SurveyAnswer } from './questions.js';
+import type { Emission, Span } from './run.js';
 
 export interface DeliveryGroup {
   delivery: Delivery;
@@ -13,34 +14,24 @@ export interface SealRequest extends Span {
   keep: number;
 }
 
-/** Consecutive events that a gate can treat as one. */
-export interface Segment extends Span {
-  /** The newest `at` among them. */
-  at: number;
-  step?: Step;
-}
-
-export interface ReadRequest extends Span {
-  log: LogId;
-  /** Times that no segment may straddle. */
-  cuts?: number[];
-}
-
 /** Activities of logs and DAGs, on the engine's queue. */
 export interface EngineActivities {
   /** Signals each DAG, and returns those that it could not reach, each with the reason. */
   deliver(groups: DeliveryGroup[]): Promise<[dag: string, error: string][]>;
   /** Stores the whole pages of a log's tail, and returns the last seq stored. */
   seal(request: SealRequest): Promise<number>;
-  /** The first segments of a span. Events that no longer exist are passed over. */
-  readSegments(request: ReadRequest): Promise<{ segments: Segment[]; to: number }>;
-  awaitRun(workflowId: string): Promise<RunEnding>;
+  /** A local activity: whatever needs a log's events or zone data, recorded so that every worker replays it alike. */
+  lookUp(question: Lookup): Promise<LookupAnswer>;
+  /** A regular activity, so that its result follows in the history every delivery that it counts. */
+  survey(question: Survey): Promise<SurveyAnswer>;
+  awaitRun(workflowId: string): Promise<Ending>;
   /** The last state of a closed run of the calling workflow, as far as it can be had. */
   recover(from: { runId: string; reset: boolean }): Promise<Snapshot<unknown>>;
   salvage(from: Salvage): Promise<{ messages: Message[]; rest: Salvage | null }>;
 }
 
-/** Local activities of a run, on its project's queue. Their names hold a colon, which no task id does. */
+/** Activities on a project's queue, beside its tasks. Their names hold a colon, which no task id does. */
 export interface RunActivities {
   'tidegate:emit'(emissions: Emission[]): Promise<void>;
+  'tidegate:notify'(input: AlertInput, notifier: number): Promise<void>;
 }

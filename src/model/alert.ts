@@ -12,3 +12,11 @@ export interface Alert {
   run: string | null;
   partition: string | null;
 }
+
+/** An alert on its way to the notifiers of one of a DAG's rules. */
+export interface AlertInput {
+  alert: Alert;
+  rule: 'deadlines' | 'expect';
+  index: number;
+  notifiers: number;
+}

@@ -1,16 +1,19 @@
 import { z } from 'zod';
 import type { LogId } from './ids.js';
 import { lazy } from './parse.js';
-import { type Condition, conditionSchema, type LogSpec, logSpecSchema } from './spec.js';
+import type { Condition, LogSpec } from './spec.js';
+import { conditionSchema, logSpecSchema } from './spec-schemas.js';
 
 /** What the rest of the namespace needs to know of a DAG. */
 export interface DagOutline {
   id: string;
   hash: string;
   inputs: LogId[];
-  /** What makes data start it; null when nothing does. */
+  /** What is sure to start it again and again; null when no data is. */
   on: Condition | null;
   outlets: LogId[];
+  /** Indexes of the inputs that start nothing. */
+  passive?: number[];
 }
 
 export interface ProjectOutline {

@@ -59,6 +59,18 @@ export function runWorkflowId(dag: string, run: string): string {
   return `run:${dag}:${run}`;
 }
 
+export function alertWorkflowId(dag: string, alert: string): string {
+  return `alert:${dag}:${alert}`;
+}
+
+/** A partition key as part of a run id. It only helps people: the rest of the id keeps runs apart. */
+export function slug(key: string): string {
+  return key
+    .replaceAll(':', '')
+    .replace(/[^A-Za-z0-9_.-]+/g, '_')
+    .slice(0, 40);
+}
+
 export function projectQueue(project: string): string {
   return `tidegate:${project}`;
 }

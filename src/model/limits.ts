@@ -21,6 +21,16 @@ export const LIMITS = {
   specBytes: 384 * KB,
   activeRuns: 500,
   queuedRuns: 500,
+  paramsBytes: 16 * KB,
+  alertRules: 20,
+  rateLimitRuns: 1000,
+  openPartitions: 5000,
+  finishedPartitions: 5000,
+  partitionLength: 250,
+  fanOutKeys: 1000,
+  versionKeys: 2000,
+  backfills: 10,
+  backfillRuns: 100_000,
   catalogBytes: 1.5 * MB,
   signalBytes: 4 * KB,
   recentIds: 20_000,
@@ -35,6 +45,10 @@ export const BUDGET = {
   updateBytes: 512 * KB,
   updateEvents: 2000,
   inlineBytes: 3 * KB,
+  /** The parts of a DAG's carried state that grow with its work. */
+  gateBytes: 900 * KB,
+  finishedBytes: 300 * KB,
+  queueBytes: 200 * KB,
   workflowIdBytes: 255,
 } as const;
 

@@ -2,7 +2,8 @@ import { z } from 'zod';
 import type { Entry } from './event.js';
 import type { LogId } from './ids.js';
 import { lazy } from './parse.js';
-import { type DagSpec, dagSpecSchema, type LogSpec, logSpecSchema } from './spec.js';
+import type { DagSpec, LogSpec } from './spec.js';
+import { dagSpecSchema, jsonObjectSchema, logSpecSchema } from './spec-schemas.js';
 
 export const WORKFLOW = {
   catalog: 'tidegateCatalog',
@@ -10,6 +11,7 @@ export const WORKFLOW = {
   page: 'tidegatePage',
   dag: 'tidegateDag',
   run: 'tidegateRun',
+  alert: 'tidegateAlert',
 } as const;
 
 export const SIGNAL = {
@@ -24,9 +26,27 @@ export const SIGNAL = {
   resume: 'resume',
 } as const;
 
-export const UPDATE = { append: 'append', trigger: 'trigger', discard: 'discard' } as const;
+export const UPDATE = {
+  append: 'append',
+  trigger: 'trigger',
+  discard: 'discard',
+  backfill: 'backfill',
+  steer: 'steer',
+} as const;
 
-export const QUERY = { status: 'status', why: 'why', tail: 'tail', pages: 'pages', snapshot: 'snapshot' } as const;
+export const QUERY = {
+  status: 'status',
+  why: 'why',
+  tail: 'tail',
+  pages: 'pages',
+  snapshot: 'snapshot',
+  position: 'position',
+  spec: 'spec',
+  fate: 'fate',
+  calendar: 'calendar',
+  ledger: 'ledger',
+  busy: 'busy',
+} as const;
 
 /** The version of the core's rules. A generation keeps the number that it began with, so that it replays alike. */
 export const RULES = 1;
@@ -76,6 +96,8 @@ export interface LogConfig {
 export interface Deployment {
   revision: number;
   spec: DagSpec;
+  /** When the user deployed it, which is earlier than a worker sees it if none was running. */
+  at?: number;
 }
 
 /** Tells a DAG that a log has events `from` to `to`. */
@@ -113,6 +135,17 @@ export interface Tail {
   entries: Entry[];
 }
 
+/** Where a log stands, for one DAG. */
+export interface Position {
+  log: LogId;
+  epoch: number;
+  head: number;
+  /** The last seq that the DAG has been told of. Null if it does not subscribe. */
+  told: number | null;
+  /** It has signals that it has not taken in yet. */
+  unread: boolean;
+}
+
 const whole = lazy(() => z.int().nonnegative());
 
 export const logConfigSchema = lazy(
@@ -120,7 +153,7 @@ export const logConfigSchema = lazy(
 );
 
 export const deploymentSchema = lazy(
-  (): z.ZodType<Deployment> => z.object({ revision: whole(), spec: dagSpecSchema() }),
+  (): z.ZodType<Deployment> => z.object({ revision: whole(), spec: dagSpecSchema(), at: whole().optional() }),
 );
 
 export const revisionSchema = lazy(() => z.object({ revision: whole() }));
@@ -146,8 +179,17 @@ export const deliverySchema = lazy((): z.ZodType<Delivery> => {
     );
 });
 
-export const triggerSchema = lazy(() => z.strictObject({ id: z.string() }));
+export const triggerSchema = lazy(() =>
+  z.strictObject({
+    id: z.string(),
+    params: jsonObjectSchema().optional(),
+    logicalDate: z.int().min(-8.64e15).max(8.64e15).optional(),
+    partition: z.string().optional(),
+  }),
+);
 export type TriggerRequest = z.infer<ReturnType<typeof triggerSchema>>;
 
-export const discardSchema = lazy(() => z.strictObject({ log: z.string().optional() }));
+export const discardSchema = lazy(() =>
+  z.strictObject({ log: z.string().optional(), partition: z.string().optional() }),
+);
 export type DiscardRequest = z.infer<ReturnType<typeof discardSchema>>;

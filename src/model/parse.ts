@@ -51,3 +51,11 @@ export function wholeNumber(value: unknown, what: string, least: number, most: n
   if (typeof value === 'number' && Number.isInteger(value) && value >= least && value <= most) return value;
   throw invalid(`${what} must be a whole number from ${least} to ${most}, got ${show(value)}.`);
 }
+
+export function oneOf<const T>(value: unknown, what: string, allowed: readonly T[]): T {
+  if (allowed.includes(value as T)) return value as T;
+  const choices = allowed.map(show);
+  throw invalid(
+    `${what} must be ${[choices.slice(0, -1).join(', '), choices.at(-1)].join(' or ')}, got ${show(value)}.`,
+  );
+}

@@ -1,6 +1,8 @@
 import type { Draft, Entry } from './event.js';
+import type { FilterSpec } from './filter.js';
 import type { LogId } from './ids.js';
-import type { Json } from './json.js';
+import type { Json, JsonObject } from './json.js';
+import type { Grain, PartitionSpec } from './schedule.js';
 import type { TaskSpec } from './spec.js';
 
 /** The events `from` to `to` of a log, both included. */
@@ -10,12 +12,42 @@ export interface Span {
   to: number;
 }
 
+/** What decides whether an input takes an event, and for which partition. It needs nothing but the event. */
+export interface Sieve {
+  uri: string;
+  where?: FilterSpec;
+  changed?: true;
+  partition?: PartitionSpec;
+  /** The grain of the events' keys, where it is not the DAG's. */
+  from?: Grain;
+  /** Whether an event belongs to all keys: always, or if it has no readable key. */
+  shared?: 'always' | 'keyless';
+}
+
+/** A span of which only `count` events belong, if it names a sieve: those that pass it, for the key at hand. */
+export interface HeldSpan extends Span {
+  sieve?: string;
+  count?: number;
+  /** Its place in the order of arrival, where that matters. */
+  order?: number;
+}
+
 /** The events that a run took from one input. */
 export interface Taken {
+  /** The input's key. */
+  input: string;
   log: LogId;
   uri: string;
   count: number;
-  spans: Span[];
+  spans: HeldSpan[];
+  /** The partition that the events were held for; `''` for all partitions. */
+  key: string;
+}
+
+/** Where a partition's events of one input lie, those of its earlier runs included. No span means the whole log. */
+export interface Scope {
+  input: string;
+  span?: Span;
 }
 
 /** An event that travels with its run, so that a small run never reads a log. */
@@ -25,7 +57,7 @@ export interface InlineEntry {
   entry: Entry;
 }
 
-export type RunCause = 'data' | 'manual';
+export type RunCause = 'data' | 'tick' | 'manual' | 'backfill';
 export type RunEnding = 'success' | 'failed' | 'cancelled' | 'terminated';
 
 /** Why a run exists and what it works on. */
@@ -36,6 +68,19 @@ export interface RunInfo {
   dueAt: number;
   taken: Taken[];
   inline: InlineEntry[];
+  /** The sieves that `taken` names. */
+  sieves?: Record<string, Sieve>;
+  /** Its interval: `logical` is the start and the logical date, `at` the end. */
+  tick?: { logical: number; at: number };
+  partition?: string;
+  scopes?: Scope[];
+  /** Its partition has run before. */
+  late?: true;
+  /** URIs of the inputs that it went without. */
+  missing?: string[];
+  params?: JsonObject;
+  /** Its outlets publish nothing. */
+  silent?: true;
 }
 
 export interface RunInput {
@@ -48,6 +93,14 @@ export interface RunInput {
 export interface RunMemo {
   cause: RunCause;
   events: number;
+  logicalDate?: number;
+  partition?: string;
+  /** For each log that it took events from: the `logTag`, and the first and last seq. */
+  took?: [tag: string, from: number, to: number][];
+}
+
+export interface RunResult {
+  endedAt: number;
 }
 
 export interface TaskInput {

@@ -1,4 +1,4 @@
-/** When ticks fall. `start` and `end` bound a tick's logical date, both included. */
+/** When ticks fall. `start` and `end` bound a tick's logical date, both included; with a fixed-length interval, its `at`. */
 export type ScheduleSpec = ({ crons: string[] } | { every: number }) & {
   timezone: string;
   start?: number;

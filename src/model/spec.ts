@@ -1,7 +1,7 @@
-import { z } from 'zod';
-import { ID_PATTERN, type LogId } from './ids.js';
+import type { FilterSpec } from './filter.js';
+import type { LogId } from './ids.js';
 import type { JsonObject } from './json.js';
-import { lazy } from './parse.js';
+import type { Grain, PartitionSpec, ScheduleSpec, TimePartition } from './schedule.js';
 
 /** How specs point at an asset or an alias. An alias's `uri` is its name. */
 export interface LogRef {
@@ -18,8 +18,16 @@ export interface LogSpec extends LogRef {
 }
 
 export interface InputSpec extends LogRef {
-  /** Names the input's state across edits of the DAG. */
+  /** Names the input's state across edits of the DAG. It follows from the log and the filter. */
   key: string;
+  where?: FilterSpec;
+  changed?: true;
+  maxAge?: number;
+  passive?: true;
+  sticky?: true;
+  waitAtMost?: number;
+  rollup?: { from: Grain; min?: number };
+  fanOut?: { from: Grain };
 }
 
 /** An index into the DAG's inputs, or a group that holds when `need` of its parts hold. */
@@ -38,6 +46,15 @@ export interface TaskSpec {
   heartbeatTimeout?: number;
 }
 
+/** `notifiers` is how many there are. They are code, and stay on the worker with their secrets. */
+export interface DeadlineSpec {
+  from: 'queued' | 'logicalDate' | 'averageRuntime' | number;
+  after: number;
+  notifiers: number;
+}
+
+export type ExpectSpec = ({ by: ScheduleSpec } | { every: number }) & { notifiers: number };
+
 export interface DagSpec {
   id: string;
   project: string;
@@ -46,6 +63,23 @@ export interface DagSpec {
   condition: Condition | null;
   maxActiveRuns: number;
   whilePaused: 'hold' | 'drop';
+  schedule?: ScheduleSpec;
+  /** The condition is `waitFor`: each tick waits for it, and data alone starts nothing. */
+  waitFor?: true;
+  catchup?: true;
+  /** Left out, a run takes all pending events. */
+  batch?: 'each' | 'latest' | { max: number };
+  debounce?: { quiet: number; maxWait?: number };
+  rateLimit?: { runs: number; per: number };
+  resetAt?: ScheduleSpec;
+  settle?: { maxWait: number };
+  partition?: PartitionSpec;
+  /** Left out, a late event runs its key again. */
+  onLate?: 'restart' | 'ignore';
+  deadlines?: DeadlineSpec[];
+  expect?: ExpectSpec[];
+  /** JSON Schema for a manual run's params. */
+  params?: JsonObject;
   tasks: TaskSpec[];
 }
 
@@ -60,61 +94,15 @@ export function labelOf(ref: LogRef): string {
   return ref.name ?? ref.uri;
 }
 
+export function timePartitionOf({ partition }: Pick<DagSpec, 'partition'>): TimePartition | undefined {
+  return partition === 'key' ? undefined : partition;
+}
+
 export function outletsOf(dag: DagSpec): LogId[] {
   return [...new Set(dag.tasks.flatMap((task) => task.outlets))];
 }
-
-const refShape = lazy(() => ({ log: z.string(), uri: z.string(), name: z.string().optional() }));
-const count = lazy(() => z.int().nonnegative());
-
-export const jsonObjectSchema = lazy(() => z.record(z.string(), z.any()));
-
-export const logSpecSchema = lazy(
-  (): z.ZodType<LogSpec> =>
-    z.object({
-      ...refShape(),
-      meta: jsonObjectSchema().optional(),
-      schema: jsonObjectSchema().optional(),
-      keep: count().optional(),
-    }),
-);
-
-export const conditionSchema: () => z.ZodType<Condition> = lazy(() =>
-  z.union([
-    count(),
-    z.object({ kind: z.enum(['all', 'any', 'atLeast']), need: count(), of: z.array(z.lazy(conditionSchema)) }),
-  ]),
-);
 
 export function leavesOf(condition: Condition | null): number[] {
   if (condition === null) return [];
   return typeof condition === 'number' ? [condition] : condition.of.flatMap(leavesOf);
 }
-
-/** Fields that it does not know pass through, so that an older worker keeps a newer spec whole. */
-export const dagSpecSchema = lazy(
-  (): z.ZodType<DagSpec> =>
-    z
-      .looseObject({
-        id: z.string().refine((id) => ID_PATTERN.test(id), 'must be a DAG id'),
-        project: z.string(),
-        description: z.string().optional(),
-        inputs: z.array(z.looseObject({ ...refShape(), key: z.string() })),
-        condition: conditionSchema().nullable(),
-        maxActiveRuns: count(),
-        whilePaused: z.enum(['hold', 'drop']),
-        tasks: z.array(
-          z.looseObject({
-            id: z.string(),
-            needs: z.array(count()),
-            args: z.array(z.tuple([z.string(), count()])),
-            outlets: z.array(z.string()),
-            retries: count(),
-            retryDelay: count(),
-            timeout: count().optional(),
-            heartbeatTimeout: count().optional(),
-          }),
-        ),
-      })
-      .refine((dag) => leavesOf(dag.condition).every((leaf) => leaf < dag.inputs.length), 'must list its inputs'),
-);

@@ -1,5 +1,8 @@
+import type { Alert } from './alert.js';
+import type { AssetEvent } from './event.js';
 import type { JsonObject } from './json.js';
 import type { RunCause, RunEnding } from './run.js';
+import type { Grain } from './schedule.js';
 
 /** For each input, `received = consumed + pending + filtered + expired + discarded`. */
 export interface Counters {
@@ -15,16 +18,48 @@ export interface InputDescription extends Counters {
   /** The asset's URI, or the alias's name. */
   asset: string;
   name: string;
+  /** Why events were filtered: the newest few reasons, each with the seq of its last event. */
+  reasons: { reason: string; count: number; seq: number }[];
+}
+
+/** One input of a condition, and where it stands. */
+export interface InputStanding {
+  kind: 'input';
+  met: boolean;
+  asset: string;
+  name: string;
+  pending: number;
+  newestAt: string | null;
+  /** Its filter, in words. */
+  filter?: string;
+  /** Why it counts with nothing pending, or why it is never waited for. */
+  note?: string;
+  /** When it stops counting, by `maxAge`. */
+  expiresAt?: string;
+  /** When it stops being waited for, by `waitAtMost`. */
+  waitedForUntil?: string;
+  /** For a rollup: how many finer keys are in and are needed, and those that are not in, as ranges. */
+  keys?: { present: number; needed: number; missing: { from: string; to: string }[] };
 }
 
 /** A DAG's condition, with the result of each part. */
 export type ConditionDescription =
-  | { kind: 'input'; met: boolean; asset: string; name: string; pending: number; newestAt: string | null }
-  | { kind: 'all' | 'any' | 'atLeast'; met: boolean; need: number; of: ConditionDescription[] };
+  InputStanding | { kind: 'all' | 'any' | 'atLeast'; met: boolean; need: number; of: ConditionDescription[] };
 
 /** Something other than the condition that keeps a run from starting. */
 export interface Hold {
-  kind: 'paused' | 'retired' | 'maxActiveRuns' | 'reading' | 'step';
+  kind:
+    | 'paused'
+    | 'retired'
+    | 'maxActiveRuns'
+    | 'reading'
+    | 'step'
+    | 'full'
+    | 'tick'
+    | 'debounce'
+    | 'rateLimit'
+    | 'settle'
+    | 'partition';
   message: string;
   /** When it ends by itself, if it does. */
   until: string | null;
@@ -43,6 +78,15 @@ export interface Why {
   active: string[];
   /** Ids of the runs that wait for a slot. */
   queued: string[];
+  /** The partition that this is about. */
+  partition: string | null;
+  /** For a partitioned DAG: how many keys are open, and the oldest few. */
+  partitions: { open: number; oldest: { key: string; summary: string }[] } | null;
+  /** The logical date of the tick that waits for the condition. */
+  waitingTick: string | null;
+  nextTick: string | null;
+  /** When `resetAt` next discards pending events. */
+  nextReset: string | null;
 }
 
 /** Refused messages and other faults: how many there were, and the newest few. */
@@ -59,7 +103,54 @@ export interface DagDescription {
   inputs: InputDescription[];
   runs: Record<RunEnding, number>;
   lastRun: { id: string; state: RunEnding; at: string } | null;
+  /** The zone of its schedule. */
+  timezone: string | null;
+  /** Ticks that gave no run, and the logical date of the last. */
+  missedTicks: { count: number; last: string | null };
+  /** Deadlines of runs that have still not ended, and expectations that are still unmet. */
+  alerts: Alert[];
+  backfills: BackfillDescription[];
   problems: Problems;
+}
+
+export interface BackfillDescription {
+  id: string;
+  state: 'running' | 'paused' | 'cancelled' | 'done';
+  /** The first and last tick or key. */
+  from: string;
+  to: string;
+  emit: boolean;
+  /** Ticks or keys in the range. It is the sum of the counts below once the backfill is done. */
+  total: number;
+  skipped: number;
+  active: number;
+  success: number;
+  failed: number;
+}
+
+export type PartitionState = 'waiting' | 'running' | 'done' | 'failed';
+
+/** A DAG's partitions, oldest first. Keys that have had no event and no run are left out. */
+export interface Calendar {
+  dag: string;
+  grain: Grain | 'key';
+  timezone: string | null;
+  keys: { key: string; state: PartitionState }[];
+}
+
+/** What became of an event in one input of one DAG. */
+export interface EventFate {
+  dag: string;
+  fate: 'taken' | 'pending' | 'filtered' | 'expired' | 'discarded' | 'undelivered' | 'unseen' | 'unknown';
+  run: string | null;
+  partition: string | null;
+  reason: string | null;
+}
+
+export interface Trace {
+  event: AssetEvent;
+  /** `ledTo` holds the events that the run which took it has emitted. */
+  fates: (EventFate & { ledTo: AssetEvent[] })[];
 }
 
 export interface AssetDescription {
@@ -96,6 +187,8 @@ export interface RunSummary {
   cause: RunCause;
   /** How many events it took. */
   events: number;
+  logicalDate: string | null;
+  partition: string | null;
   startedAt: string;
   endedAt: string | null;
 }
@@ -104,6 +197,8 @@ export interface RunSummary {
 export interface RunProgress {
   taken: { asset: string; count: number; seqs: [from: number, to: number][] }[];
   tasks: TaskDescription[];
+  /** The assets that its tasks have emitted on. */
+  emitted: string[];
 }
 
 export interface RunDescription extends RunSummary, RunProgress {}

@@ -1,13 +1,22 @@
-import { accept, emptyCatalog, outline } from '../core/catalog/fold.js';
+import { type BackfillOptions, checkEmitChosen, type PlannedRun, planBackfill } from '../core/backfill-plan.js';
+import { accept, emptyCatalog } from '../core/catalog/fold.js';
 import { Directory } from '../core/catalog/lookup.js';
-import { discard } from '../core/dag/gate.js';
+import { outline } from '../core/catalog/outline.js';
+import { addBackfill, pastRuns, steer } from '../core/dag/backfill.js';
+import { discard } from '../core/dag/control.js';
+import { fatesOf } from '../core/dag/fates.js';
 import { trigger } from '../core/dag/runs.js';
-import { describeDag, why } from '../core/dag/why.js';
+import type { DagState } from '../core/dag/state.js';
+import { calendarOf } from '../core/explain/calendar.js';
+import { describeDag } from '../core/explain/describe.js';
+import { why } from '../core/explain/why.js';
+import { type TriggerOptions, toKey, toKeyRange, toTrigger } from '../core/requests.js';
 import { asStep, toEmissions } from '../core/run/emissions.js';
 import { type Alias, type AnyAsset, type Asset, isAssetOrAlias, notAnAsset } from '../define/asset.js';
 import { kindOf } from '../define/brand.js';
 import type { Dag } from '../define/dag.js';
 import { compileProject } from '../define/project.js';
+import type { Alert } from '../model/alert.js';
 import { invalid, show, within } from '../model/errors.js';
 import { type EventInput, parseDraft } from '../model/event.js';
 import { isAlias } from '../model/ids.js';
@@ -16,8 +25,8 @@ import { SIGNAL } from '../model/messages.js';
 import { checkOptions } from '../model/parse.js';
 import type { RunCause, RunInfo } from '../model/run.js';
 import { type LogSpec, labelOf } from '../model/spec.js';
-import { type Duration, type Instant, iso, toInstant, toMillis } from '../model/time.js';
-import type { DagDescription, Why } from '../model/views.js';
+import { type Duration, type Instant, iso, isoOrNull, toInstant, toMillis } from '../model/time.js';
+import type { Calendar, DagDescription, EventFate, Why } from '../model/views.js';
 import { World } from './world.js';
 
 export interface SimulateOptions {
@@ -34,6 +43,10 @@ export interface SimulatedRun {
   logicalDate: string | null;
   interval: { start: string; end: string } | null;
   partition: string | null;
+  /** URIs of the inputs that it went without. */
+  missing: string[];
+  /** Its partition had run before. */
+  late: boolean;
   /** The events that it took. `asset` is a URI. */
   events: { asset: string; id: string; seq: number }[];
 }
@@ -44,6 +57,9 @@ type DagRef = Dag | string;
 export class Simulation {
   /** Every run that has started, oldest first. */
   readonly runs: SimulatedRun[] = [];
+  /** Every alert that has fired, oldest first. No notifier is called. */
+  readonly alerts: Alert[] = [];
+  private readonly launched = new Map<string, RunInfo>();
   private readonly world: World;
   private readonly directory: Directory;
   private serial = 0;
@@ -52,7 +68,10 @@ export class Simulation {
   constructor(definitions: unknown, now: number) {
     const { spec } = compileProject('simulation', [definitions]);
     this.directory = new Directory(accept(emptyCatalog(), { id: '', at: 0, project: outline(spec) }));
-    this.world = new World(now, (run) => this.record(run));
+    this.world = new World(now, this.directory, {
+      started: (run) => this.record(run),
+      alerted: (alert) => this.alerts.push(alert),
+    });
     this.world.deploy(spec);
   }
 
@@ -90,19 +109,24 @@ export class Simulation {
     this.world.advanceTo(at);
   }
 
-  /** Ends a DAG's oldest active run, if it has one. A success emits an event, with no `extra`, on each outlet asset. */
-  finish(dag: DagRef, state: 'success' | 'failed' = 'success'): void {
+  /**
+   * Ends a DAG's oldest active run, or its oldest of one partition, if there is one. A success emits an event, with no
+   * `extra`, on each outlet asset.
+   */
+  finish(dag: DagRef, state: 'success' | 'failed' = 'success', options: { partition?: string } = {}): void {
     const ending = (state as string) === 'failure' ? 'failed' : state;
     if (ending !== 'success' && ending !== 'failed')
       throw invalid(`a run ends as "success" or "failed", got ${show(state)}.`);
-    const { spec, active } = this.world.dag(this.idOf(dag));
-    const [run] = active;
+    const { spec, active } = this.stateOf(dag);
+    const key = this.keyOf(dag, checkOptions(options, ['partition']).partition);
+    const id = active.find(({ partition }) => (key ?? partition) === partition)?.id;
+    const run = this.launched.get(`${spec.id}:${id}`);
     if (!run) return;
     const emissions = (ending === 'success' ? spec.tasks : []).flatMap((task) => {
       const writes = task.outlets
         .filter((log) => !isAlias(log))
         .map((log) => ({ asset: this.directory.logs.get(log) as LogSpec, event: {} }));
-      return asStep(toEmissions(writes, { dag: spec.id, run: run.id, task: task.id }, this.world.now));
+      return asStep(toEmissions(writes, run, task.id, this.world.now));
     });
     this.world.finish(spec.id, run.id, ending, emissions);
   }
@@ -115,23 +139,73 @@ export class Simulation {
     this.world.signal(this.idOf(dag), { name: SIGNAL.resume, body: {} });
   }
 
-  trigger(dag: DagRef): void {
-    this.world.operate(this.idOf(dag), (state) => trigger(state, { id: `manual-${++this.serial}` }, this.world.now));
+  trigger(dag: DagRef, options: TriggerOptions = {}): void {
+    const request = toTrigger(this.stateOf(dag).spec, options, `manual-${++this.serial}`);
+    this.world.operate(this.idOf(dag), (state) => trigger(state, request, this.world.now));
   }
 
-  /** Throws away a DAG's pending events, or those of one input, and returns how many there were. */
-  discard(dag: DagRef, options: { asset?: AnyAsset | Alias | string } = {}): number {
-    const { asset } = checkOptions(options, ['asset']);
-    return this.world.operate(this.idOf(dag), (state) => discard(state, asset && this.logOf(asset).log));
+  /** Throws away a DAG's pending events, or those of one input or partition, and returns how many there were. */
+  discard(dag: DagRef, options: { asset?: AnyAsset | Alias | string; partition?: string } = {}): number {
+    const { asset, partition } = checkOptions(options, ['asset', 'partition']);
+    const request = { log: asset && this.logOf(asset).log, partition: this.keyOf(dag, partition) };
+    return this.world.operate(this.idOf(dag), (state) => discard(state, request));
   }
 
-  why(dag: DagRef): Why {
-    return why(this.world.dag(this.idOf(dag)));
+  /** Starts a backfill, and returns its id. `status` shows how far it has got. */
+  backfill(dag: DagRef, options: BackfillOptions): string {
+    const state = this.stateOf(dag);
+    const { request } = planBackfill(state.spec, pastRuns(state), options, this.world.now);
+    checkEmitChosen(state.spec, options);
+    return this.world.operate(state.spec.id, () => addBackfill(state, { ...request, id: `b${++this.serial}` })).id;
+  }
+
+  planBackfill(dag: DagRef, options: BackfillOptions): PlannedRun[] {
+    const state = this.stateOf(dag);
+    return planBackfill(state.spec, pastRuns(state), options, this.world.now).runs;
+  }
+
+  pauseBackfill(dag: DagRef, id: string): void {
+    this.world.operate(this.idOf(dag), (state) => steer(state, { id, action: 'pause' }));
+  }
+
+  resumeBackfill(dag: DagRef, id: string): void {
+    this.world.operate(this.idOf(dag), (state) => steer(state, { id, action: 'resume' }));
+  }
+
+  cancelBackfill(dag: DagRef, id: string): void {
+    this.world.operate(this.idOf(dag), (state) => steer(state, { id, action: 'cancel' }));
+  }
+
+  why(dag: DagRef, options: { partition?: string } = {}): Why {
+    return why(this.stateOf(dag), this.keyOf(dag, checkOptions(options, ['partition']).partition));
   }
 
   /** A DAG's counters and state, as `tidegate status` gives them. */
   status(dag: DagRef): DagDescription {
-    return describeDag(this.world.dag(this.idOf(dag)));
+    return structuredClone(describeDag(this.stateOf(dag)));
+  }
+
+  calendar(dag: DagRef, options: { from?: string; to?: string } = {}): Calendar {
+    const state = this.stateOf(dag);
+    return calendarOf(state, toKeyRange(state.spec, checkOptions(options, ['from', 'to'])));
+  }
+
+  /** What became of one event in each DAG that waits on its log. */
+  trace(asset: AnyAsset | Alias | string, seq: number): EventFate[] {
+    const { spec, epoch, tail, head } = this.world.logOf(this.logOf(asset));
+    const entry = tail[seq - 1];
+    if (!entry) throw invalid(`${show(labelOf(spec))} has no event ${show(seq)}. Its newest is ${head}.`);
+    return [...this.directory.dags.keys()].flatMap((id) =>
+      fatesOf(this.world.dag(id), { log: spec.log, epoch, entry, told: head }),
+    );
+  }
+
+  private stateOf(dag: DagRef): DagState {
+    return this.world.dag(this.idOf(dag));
+  }
+
+  private keyOf(dag: DagRef, partition: string | undefined): string | undefined {
+    return partition === undefined ? undefined : toKey(this.stateOf(dag).spec, partition);
   }
 
   private idOf(dag: DagRef): string {
@@ -147,15 +221,19 @@ export class Simulation {
   }
 
   private record(run: RunInfo): void {
+    const { tick } = run;
+    this.launched.set(`${run.dag}:${run.id}`, run);
     const events = this.world.eventsOf(run).map(({ asset, id, seq }) => ({ asset, id, seq }));
     this.runs.push({
       dag: run.dag,
       id: run.id,
       cause: run.cause,
       at: this.now,
-      logicalDate: null,
-      interval: null,
-      partition: null,
+      logicalDate: isoOrNull(tick?.logical),
+      interval: tick ? { start: iso(tick.logical), end: iso(tick.at) } : null,
+      partition: run.partition ?? null,
+      missing: run.missing ?? [],
+      late: run.late === true,
       events,
     });
   }

@@ -1,8 +1,9 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
-import { accept, emptyCatalog, outline } from '../core/catalog/fold.js';
+import { accept, emptyCatalog } from '../core/catalog/fold.js';
 import { type Graph, graphOf } from '../core/catalog/graph.js';
 import { Directory } from '../core/catalog/lookup.js';
+import { outline } from '../core/catalog/outline.js';
 import { compileProject, type Project } from '../define/project.js';
 import { invalid, messageOf, show, within } from '../model/errors.js';
 import { loadModule } from './load.js';

@@ -3,6 +3,7 @@ import { NativeConnection, Worker, type WorkerOptions } from '@temporalio/worker
 import type { Logger } from 'pino';
 import { engineActivities } from '../activities/engine.js';
 import { projectActivities } from '../activities/project.js';
+import type { TaskHost } from '../activities/task.js';
 import { CatalogStore } from '../client/catalog.js';
 import { noServer } from '../client/failures.js';
 import { Link } from '../client/link.js';
@@ -47,17 +48,17 @@ export async function startWorker(options: StartWorkerOptions): Promise<WorkerHa
 
   // A run keeps the graph that it began with, so it may still need a task that a reload has removed.
   const versions = [options.project];
-  const host = {
+  const host: TaskHost = {
     link,
     logger,
     store: new CatalogStore(link),
-    dagWith: (id: string, task: string) => versions.map(({ dags }) => dags.get(id)).find((dag) => dag?.tasks.has(task)),
+    dagWith: (id, has) => versions.map(({ dags }) => dags.get(id)).find((dag) => dag && has(dag)),
   };
   const common = commonOptions(connection, settings);
   const engine = await Worker.create({
     ...common,
     taskQueue: ENGINE_QUEUE,
-    activities: engineActivities(link),
+    activities: engineActivities(link, host.store),
     // Most of these only wait for a run to end, and must not keep deliveries from a slot.
     maxConcurrentActivityTaskExecutions: 10_000,
     maxCachedWorkflows: 5000,

@@ -1,7 +1,7 @@
-import { treeLines } from '../core/explain.js';
+import { treeLines } from '../core/explain/tree.js';
 import { escapeMarkdown as plain, plural } from '../core/words.js';
 import type { RunInfo } from '../model/run.js';
-import type { AssetDescription, DagDescription, Problems } from '../model/views.js';
+import type { AssetDescription, Problems, Why } from '../model/views.js';
 
 const MAX_LINES = 40;
 
@@ -21,7 +21,7 @@ function problemLines({ count, latest }: Problems): string[] {
   ];
 }
 
-export function dagDetails({ why, problems }: DagDescription): string {
+export function dagDetails(why: Why, problems: Problems): string {
   const tree = (why.condition ? treeLines(why.condition) : []).map(
     ({ met, trail, name, note }) =>
       `${INDENT.repeat(trail.length)}${met ? '✓' : '✗'} ${name === undefined ? '' : `**${plain(name)}**: `}${plain(note)}`,
@@ -31,6 +31,12 @@ export function dagDetails({ why, problems }: DagDescription): string {
     `**${plain(why.summary)}**`,
     list(tree, ''),
     ...(holds.length > 0 ? ['Held back:', list(holds)] : []),
+    ...(why.partitions && why.partitions.open > 1
+      ? [
+          'Oldest open partitions:',
+          list(why.partitions.oldest.map(({ key, summary }) => `**${plain(key)}**: ${plain(summary)}`)),
+        ]
+      : []),
     ...problemLines(problems),
   ].join('\n\n');
 }

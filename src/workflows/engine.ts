@@ -11,7 +11,7 @@ const retry = { initialInterval: '200ms', maximumInterval: '10s' } as const;
 const cancellationType = ActivityCancellationType.ABANDON;
 
 /** These heartbeat, so that a lost worker is noticed in seconds however long they take. */
-export const { deliver, seal, recover, salvage } = proxyActivities<EngineActivities>({
+export const { deliver, seal, recover, salvage, survey } = proxyActivities<EngineActivities>({
   startToCloseTimeout: '10m',
   heartbeatTimeout: '3s',
   cancellationType,
@@ -25,7 +25,7 @@ export const { awaitRun } = proxyActivities<EngineActivities>({
   retry,
 });
 
-export const { readSegments } = proxyLocalActivities<EngineActivities>({
+export const { lookUp } = proxyLocalActivities<EngineActivities>({
   startToCloseTimeout: '20s',
   retry: { maximumAttempts: 1 },
 });

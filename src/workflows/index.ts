@@ -1,3 +1,4 @@
+export { tidegateAlert } from './alert.js';
 export { tidegateCatalog } from './catalog.js';
 export { tidegateDag } from './dag.js';
 export { tidegateLog, tidegatePage } from './log.js';

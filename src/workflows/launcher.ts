@@ -2,68 +2,127 @@ import {
   CancellationScope,
   CancelledFailure,
   type ChildWorkflowHandle,
+  type ChildWorkflowOptions,
+  getExternalWorkflowHandle,
   startChild,
   TerminatedFailure,
   type Workflow,
 } from '@temporalio/workflow';
+import { markCancelRequested } from '../core/dag/backfill.js';
+import { markAlertSent } from '../core/dag/outbox.js';
 import { markEnded, markStarted } from '../core/dag/runs.js';
-import type { ActiveRun, DagState } from '../core/dag/state.js';
-import { plural } from '../core/words.js';
-import { projectQueue, runWorkflowId } from '../model/ids.js';
+import type { DagState, Run } from '../core/dag/state.js';
+import { report } from '../core/problems.js';
+import { memoOf } from '../core/run/memo.js';
+import { escapeMarkdown, plural } from '../core/words.js';
+import type { AlertInput } from '../model/alert.js';
+import { messageOf } from '../model/errors.js';
+import { alertWorkflowId, projectQueue, runWorkflowId } from '../model/ids.js';
 import { sizeOf } from '../model/json.js';
 import { RULES, WORKFLOW } from '../model/messages.js';
-import type { RunEnding, RunInfo, RunInput, RunMemo } from '../model/run.js';
+import type { Ending } from '../model/questions.js';
+import type { RunInfo, RunInput, RunResult } from '../model/run.js';
 import { awaitRun } from './engine.js';
 import { Pacer } from './timers.js';
 
-/** Starts a DAG's runs and follows each to its end, including those that an earlier generation started. */
+/** Temporal's default is 3, and a higher number waits for lower ones. */
+const BACKFILL_PRIORITY = { priorityKey: 4 };
+
+/** Starts a DAG's runs and alerts, and follows each run to its end, even one that an earlier generation started. */
 export class Launcher {
-  /** Set when a run has ended. */
+  /** Set when it has changed the state. */
   changed = false;
-  private readonly followed = new Set<string>();
+  private readonly underWay = new Set<string>();
   private readonly pacer = new Pacer();
 
   constructor(private readonly state: DagState) {}
 
   sync(): void {
-    for (const run of this.state.active) {
-      if (this.followed.has(run.id)) continue;
-      this.followed.add(run.id);
-      void CancellationScope.nonCancellable(() => this.follow(run)).then((ending) => {
-        this.followed.delete(run.id);
-        markEnded(this.state, run.id, ending, Date.now());
-        this.changed = true;
+    const { active, outbox, spec } = this.state;
+    for (const run of active) {
+      if (!run.ended) this.once(`follow ${run.id}`, async () => markEnded(this.state, await this.follow(run)));
+      if (!run.cancel || run.launch) continue;
+      this.once(`cancel ${run.id}`, async () => {
+        // It fails only if the run has ended already.
+        await getExternalWorkflowHandle(runWorkflowId(spec.id, run.id))
+          .cancel()
+          .catch(() => {});
+        markCancelRequested(this.state, run.id);
       });
     }
+    for (const input of outbox) this.once(`alert ${input.alert.id}`, () => this.alert(input));
   }
 
-  private async follow({ id, launch }: ActiveRun): Promise<RunEnding> {
+  private once(job: string, work: () => Promise<void>): void {
+    if (this.underWay.has(job)) return;
+    this.underWay.add(job);
+    void CancellationScope.nonCancellable(work).then(() => {
+      this.underWay.delete(job);
+      this.changed = true;
+    });
+  }
+
+  private async follow(run: Run): Promise<Ending> {
+    const { id, launch } = run;
     const workflowId = runWorkflowId(this.state.spec.id, id);
-    const child = launch && (await this.start(workflowId, launch));
+    const child = launch && (await this.startRun(workflowId, launch));
     markStarted(this.state, id);
+    this.changed ||= run.cancel === true;
     if (!child) return awaitRun(workflowId);
     return child.result().then(
-      () => 'success',
-      ({ cause }: Error) =>
-        cause instanceof CancelledFailure ? 'cancelled' : cause instanceof TerminatedFailure ? 'terminated' : 'failed',
+      ({ endedAt }: RunResult) => ({ id, state: 'success', at: Math.min(endedAt, Date.now()) }),
+      ({ cause }: Error) => {
+        const stopped =
+          cause instanceof CancelledFailure
+            ? 'cancelled'
+            : cause instanceof TerminatedFailure
+              ? 'terminated'
+              : undefined;
+        return { id, state: stopped ?? 'failed', at: Date.now() };
+      },
     );
   }
 
-  /** Gives no handle if the run exists already. */
-  private async start(workflowId: string, run: RunInfo): Promise<ChildWorkflowHandle<Workflow> | undefined> {
-    const { project, tasks } = this.state.spec;
-    const input: RunInput = { rules: RULES, run, tasks };
-    const memo: RunMemo = { cause: run.cause, events: run.taken.reduce((sum, { count }) => sum + count, 0) };
+  private startRun(workflowId: string, run: RunInfo): Promise<ChildWorkflowHandle<Workflow> | undefined> {
+    const input: RunInput = { rules: RULES, run, tasks: this.state.spec.tasks };
+    const memo = memoOf(run);
+    const key = run.partition === undefined ? '' : ` of ${escapeMarkdown(run.partition, 60)}`;
+    return this.start(WORKFLOW.run, input, {
+      workflowId,
+      memo: { ...memo },
+      staticSummary: `${run.cause} run${key}, ${plural(memo.events, 'event')}`,
+      ...(run.cause === 'backfill' && { priority: BACKFILL_PRIORITY }),
+    });
+  }
+
+  private async alert(input: AlertInput): Promise<void> {
+    const { id, dag, message } = input.alert;
+    const child = await this.start(WORKFLOW.alert, input, {
+      workflowId: alertWorkflowId(dag, id),
+      staticSummary: escapeMarkdown(message, 150),
+    });
+    markAlertSent(this.state, id);
+    child
+      ?.result()
+      .catch(({ cause }: Error) =>
+        report(this.state.problems, `The alert ${id} was not delivered: ${messageOf(cause)}`, Date.now()),
+      );
+  }
+
+  /** Gives no handle if the workflow exists already. */
+  private async start(
+    type: string,
+    input: unknown,
+    options: ChildWorkflowOptions,
+  ): Promise<ChildWorkflowHandle<Workflow> | undefined> {
     await this.pacer.spend(sizeOf(input));
     try {
-      return await startChild(WORKFLOW.run, {
-        workflowId,
-        taskQueue: projectQueue(project),
+      return await startChild(type, {
+        ...options,
+        taskQueue: projectQueue(this.state.spec.project),
         args: [input],
-        memo: { ...memo },
         parentClosePolicy: 'ABANDON',
         workflowIdReusePolicy: 'REJECT_DUPLICATE',
-        staticSummary: `${run.cause} run, ${plural(memo.events, 'event')}`,
       });
     } catch (error) {
       if ((error as Error).name === 'WorkflowExecutionAlreadyStartedError') return undefined;

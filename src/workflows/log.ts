@@ -2,7 +2,7 @@ import { condition, defineQuery, defineUpdate, setCurrentDetails, setHandler, sl
 import { appendBatch, handleLogSignal } from '../core/log/append.js';
 import { deliveriesDue, type Lane, markDelivered, nextRetry } from '../core/log/deliveries.js';
 import { afterSealing, DEFAULT_KEEP, fullPages, hasFullPage, markSealed, readTail } from '../core/log/pages.js';
-import { configure, describeLog, type LogState, newLog, sealedOf } from '../core/log/state.js';
+import { configure, describeLog, type LogState, newLog, positionFor, sealedOf } from '../core/log/state.js';
 import { report } from '../core/problems.js';
 import { type Generation, type LogConfig, QUERY, SIGNAL, type TailRequest, UPDATE } from '../model/messages.js';
 import { earliest } from '../model/time.js';
@@ -91,6 +91,10 @@ function configOf({ revision, spec, subscribers }: LogState): LogConfig {
 function answer(state: LogState, mailbox: Mailbox<LogState, LogConfig>): void {
   mailbox.offer(() => afterSealing(state));
   setHandler(defineQuery(QUERY.status), () => describeLog(state), { description: 'Events, consumers and rejects' });
+  setHandler(defineQuery<unknown, [string]>(QUERY.position), (dag) => ({
+    ...positionFor(state, dag),
+    unread: mailbox.hasMail,
+  }));
   setHandler(defineQuery<unknown, [TailRequest]>(QUERY.tail), (request) => readTail(state, request));
   setHandler(defineQuery<unknown, [TailRequest]>(QUERY.pages), (request) => fullPages(state, request));
   setHandler(

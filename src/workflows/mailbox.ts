@@ -34,6 +34,11 @@ export class Mailbox<State, First> {
     private readonly generation: Generation<State, First>,
     signals: Record<string, string>,
   ) {
+    // This fails the workflow task, which leaves the workflow to a worker that is new enough.
+    if (generation.rules > RULES)
+      throw new Error(
+        `this workflow follows rules ${generation.rules}, and this worker knows only ${RULES}. Upgrade it.`,
+      );
     this.salvage = generation.salvage ?? [];
     // The default handler goes first: it gets the signals that are already waiting in order, whatever their names.
     setDefaultSignalHandler((name, body) => void this.items.push({ name, body }));

@@ -25,7 +25,14 @@ import {
 import type { RunActivities } from '../model/activities.js';
 import { messageOf } from '../model/errors.js';
 import { QUERY } from '../model/messages.js';
-import { type RunInput, TASK_FAILURE, type TaskFailure, type TaskInput, type TaskOutput } from '../model/run.js';
+import {
+  type RunInput,
+  type RunResult,
+  TASK_FAILURE,
+  type TaskFailure,
+  type TaskInput,
+  type TaskOutput,
+} from '../model/run.js';
 import { DAY, formatDuration, SECOND } from '../model/time.js';
 import { runDetails } from './details.js';
 import { Pacer } from './timers.js';
@@ -42,7 +49,7 @@ const { 'tidegate:emit': emit } = proxyLocalActivities<RunActivities>({
 });
 
 /** One run of a DAG: its task graph. */
-export async function tidegateRun({ run, tasks }: RunInput): Promise<void> {
+export async function tidegateRun({ run, tasks }: RunInput): Promise<RunResult> {
   const { state, ready } = newRun(run, tasks);
   const pacer = new Pacer();
   setHandler(defineQuery(QUERY.status), () => describeRun(state), { description: 'Its events and tasks' });
@@ -62,6 +69,7 @@ export async function tidegateRun({ run, tasks }: RunInput): Promise<void> {
 
   const failure = failureOf(state);
   if (failure) throw ApplicationFailure.nonRetryable(failure, 'RunFailed');
+  return { endedAt: Date.now() };
 }
 
 async function runTask(state: RunState, index: number, pacer: Pacer): Promise<void> {

@@ -1,5 +1,5 @@
 import type { Hold, Why } from '../../client/index.js';
-import { type TreeLine, treeLines } from '../../core/explain.js';
+import { type TreeLine, treeLines } from '../../core/explain/tree.js';
 import { listOf } from '../../core/words.js';
 import { paragraphs, time } from './text.js';
 

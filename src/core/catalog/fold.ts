@@ -7,29 +7,15 @@ import {
   type Proposal,
   proposalSchema,
 } from '../../model/catalog.js';
-import { canonical, hash } from '../../model/json.js';
+import { canonical } from '../../model/json.js';
 import { type Message, SIGNAL } from '../../model/messages.js';
 import { parse } from '../../model/parse.js';
-import { type LogSpec, outletsOf, type ProjectSpec } from '../../model/spec.js';
+import type { LogSpec } from '../../model/spec.js';
 import { isBadInput } from '../problems.js';
 import { checkProject } from './check.js';
 
 export function emptyCatalog(): Catalog {
   return { revision: 0, projects: [], proposals: [] };
-}
-
-export function outline({ name, dags, logs }: ProjectSpec): ProjectOutline {
-  return {
-    name,
-    logs,
-    dags: dags.map((dag) => ({
-      id: dag.id,
-      hash: hash(canonical(dag), 16),
-      inputs: dag.inputs.map((input) => input.log),
-      on: dag.condition,
-      outlets: outletsOf(dag),
-    })),
-  };
 }
 
 export function projectIn(catalog: Catalog, name: string): ProjectEntry | undefined {

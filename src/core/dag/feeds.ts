@@ -1,38 +1,62 @@
-import type { ReadRequest, Segment } from '../../model/activities.js';
 import { clip, show } from '../../model/errors.js';
 import { type LogId, logTag } from '../../model/ids.js';
 import { sizeOf } from '../../model/json.js';
 import { BUDGET } from '../../model/limits.js';
-import type { Delivery } from '../../model/messages.js';
+import type { Delivery, Position } from '../../model/messages.js';
+import type { ReadAnswer, ReadQuestion } from '../../model/questions.js';
+import type { Sieve } from '../../model/run.js';
+import type { DagSpec } from '../../model/spec.js';
 import { backoff, MINUTE, SECOND } from '../../model/time.js';
 import { report } from '../problems.js';
-import { toSegments } from './segments.js';
-import type { DagState, Feed } from './state.js';
+import { Segmenter, sieveOf, takesAll } from '../sieve.js';
+import { type DagState, type Feed, isTimed, type Stall } from './state.js';
 
 /** The longest wait for the rest of a step. It is reached only if the emitting run is terminated half-way. */
 export const STEP_WAIT = MINUTE;
+/** Segments to read at once, shared among the feeds that are behind. */
+const READ_SEGMENTS = 300;
+
+/** The sieves of the inputs on a log, or null if they take every event. */
+export function sievesOn(spec: DagSpec, log: LogId): Sieve[] | null {
+  const sieves = spec.inputs.filter((input) => input.log === log).map((input) => sieveOf(spec, input));
+  return sieves.every(takesAll) ? null : sieves;
+}
 
 /** Takes in a delivery. One that overlaps is trimmed, and one that leaves a gap makes the DAG read the log. */
 export function receive(state: DagState, delivery: Delivery, now: number): void {
   const { log, epoch, from, to } = delivery;
-  const feed = feedFor(state, delivery, now);
+  const feed = feedFor(state, log, epoch, from, now);
   if (!feed || to <= feed.cursor) return;
-  const wasCaughtUp = feed.cursor >= feed.owed;
+  const entries = delivery.entries?.filter(({ seq }) => seq > feed.cursor);
+  const known = state.inline.findLast((each) => each.log === log && each.epoch === epoch)?.entry.seq ?? 0;
+  state.inline.push(...(entries ?? []).filter(({ seq }) => seq > known).map((entry) => ({ log, epoch, entry })));
+  while (entries && sizeOf(state.inline) > 2 * BUDGET.inlineBytes) state.inline.shift();
   feed.head = Math.max(feed.head, to);
-  if (from <= feed.cursor + 1) {
-    const entries = delivery.entries?.filter(({ seq }) => seq > feed.cursor);
-    if (entries) {
-      state.inline.push(...entries.map((entry) => ({ log, epoch, entry })));
-      while (sizeOf(state.inline) > 2 * BUDGET.inlineBytes) state.inline.shift();
-      stage(state, log, toSegments(entries, epoch, cutsOf(state)), to, now);
-    } else if (!delivery.steps && state.spec.whilePaused !== 'drop') {
-      stage(state, log, [{ epoch, from: feed.cursor + 1, to, at: delivery.at }], to, now);
-    }
-  }
-  if (wasCaughtUp) feed.owed = feed.head;
+  if (!feed.reading) feed.owed = feed.head;
+
+  // Sieves may need zone data, so they run outside the workflow.
+  if (from > feed.cursor + 1 || feed.full || feed.staged.length >= READ_SEGMENTS || sievesOn(state.spec, log)) return;
+  const span = { epoch, from: feed.cursor + 1, to };
+  const timed = isTimed(state.spec);
+  if (entries)
+    stage(
+      state,
+      log,
+      new Segmenter({ ...span, sieves: null, timed, limit: entries.length + READ_SEGMENTS }).addAll(entries),
+      now,
+    );
+  else if (!delivery.steps && !timed) stage(state, log, { segments: [{ ...span, at: delivery.at }], to }, now);
 }
 
-function feedFor(state: DagState, { log, epoch, from }: Delivery, now: number): Feed | undefined {
+/** Takes in where a log stands. Nothing later in time is acted on until the DAG has read that far. */
+export function catchUpTo(state: DagState, { log, epoch, head, told }: Position, now: number): void {
+  const feed = told === null ? undefined : feedFor(state, log, epoch, told + 1, now);
+  if (!feed) return;
+  feed.head = Math.max(feed.head, head);
+  feed.owed = Math.max(feed.owed, head);
+}
+
+function feedFor(state: DagState, log: LogId, epoch: number, first: number, now: number): Feed | undefined {
   if (state.retired || !state.spec.inputs.some((input) => input.log === log)) return undefined;
   const known = state.feeds[log];
   if (known && known.epoch >= epoch) return known.epoch === epoch ? known : undefined;
@@ -40,11 +64,12 @@ function feedFor(state: DagState, { log, epoch, from }: Delivery, now: number): 
     const message = `The log ${show(log)} was lost and has begun again. Any event of the old log after seq ${known.cursor} is missing here.`;
     report(state.problems, message, now);
   }
-  state.feeds[log] = { epoch, cursor: from - 1, head: from - 1, owed: from - 1, staged: known?.staged ?? [] };
+  const cursor = first - 1;
+  state.feeds[log] = { epoch, first, cursor, head: cursor, owed: cursor, staged: known?.staged ?? [] };
   return state.feeds[log];
 }
 
-function stage(state: DagState, log: LogId, segments: Segment[], to: number, now: number): void {
+function stage(state: DagState, log: LogId, { segments, to }: ReadAnswer, now: number): void {
   const feed = state.feeds[log] as Feed;
   const tags = segments.some(({ step }) => step) ? new Set(state.spec.inputs.map((input) => logTag(input.log))) : null;
   for (const { step, ...segment } of segments) {
@@ -57,54 +82,69 @@ function stage(state: DagState, log: LogId, segments: Segment[], to: number, now
   }
   feed.cursor = to;
   delete feed.stalled;
+  if (to < feed.owed) feed.reading = true;
+  else delete feed.reading;
 }
 
-/** The stretch of a log to read next. The emptiest feed goes first, so that the parts of a step meet early. */
-export function nextRead(state: DagState, now: number): ReadRequest | null {
-  const [next] = Object.entries(state.feeds)
-    .filter(([, feed]) => feed.cursor < feed.head && (feed.stalled?.retryAt ?? 0) <= now)
-    .sort(([, a], [, b]) => Number(isOwed(b)) - Number(isOwed(a)) || a.staged.length - b.staged.length);
-  if (!next) return null;
-  const [log, feed] = next;
-  // A read may end early, and a run may start once `owed` is passed. So stop there: it is the end of a delivery,
-  // and never inside the events of one task.
-  const to = feed.cursor < feed.owed ? feed.owed : feed.head;
-  return { log, epoch: feed.epoch, from: feed.cursor + 1, to, cuts: cutsOf(state) };
-}
-
-/** The gate judges a segment by one time, so events on either side of these must not share one. */
-function cutsOf({ spec, pause }: DagState): number[] {
-  if (spec.whilePaused !== 'drop' || !pause) return [];
-  return pause.until === null ? [pause.since] : [pause.since, pause.until];
+/** Forgets what is staged, so that it is read again through other sieves. */
+export function unstage(feed: Feed): void {
+  const first = feed.staged.find(({ epoch }) => epoch === feed.epoch);
+  feed.cursor = first ? first.from - 1 : feed.cursor;
+  feed.owed = feed.head;
+  feed.staged = [];
+  delete feed.full;
 }
 
 export function isOwed(feed: Feed): boolean {
-  return feed.cursor < feed.owed && !feed.stalled;
+  return feed.cursor < feed.owed && !feed.stalled && !feed.full;
 }
 
-function feedAt(state: DagState, { log, epoch, from }: ReadRequest): Feed | undefined {
+/** The stretch of a log to read next. The emptiest feed goes first, so that events meet in order and steps meet early. */
+export function readQuestion(state: DagState, now: number): ReadQuestion | null {
+  const behind = Object.entries(state.feeds)
+    .filter(([, feed]) => feed.cursor < feed.head && !feed.full && (feed.stalled?.retryAt ?? 0) <= now)
+    .sort(([, a], [, b]) => Number(isOwed(b)) - Number(isOwed(a)) || a.staged.length - b.staged.length);
+  if (!behind[0]) return null;
+  const [log, { epoch, cursor, owed, head }] = behind[0];
+  // A read may end early, and a run may start once `owed` is passed. So stop there: it is the end of a delivery,
+  // and never inside the events of one task.
+  const to = cursor < owed ? owed : head;
+  const inline = state.inline.filter((each) => each.log === log && each.epoch === epoch).map(({ entry }) => entry);
+  const entries = inline.filter(({ seq }) => seq > cursor && seq <= to);
+  return {
+    type: 'read',
+    log,
+    epoch,
+    from: cursor + 1,
+    to,
+    sieves: sievesOn(state.spec, log),
+    timed: isTimed(state.spec),
+    limit: Math.ceil(READ_SEGMENTS / behind.length),
+    ...(entries.length === to - cursor && { entries }),
+  };
+}
+
+function feedAt(state: DagState, { log, epoch, from }: ReadQuestion): Feed | undefined {
   const feed = state.feeds[log];
   return feed?.epoch === epoch && feed.cursor === from - 1 ? feed : undefined;
 }
 
-export function markRead(
-  state: DagState,
-  request: ReadRequest,
-  { segments, to }: { segments: Segment[]; to: number },
-  now: number,
-): void {
-  if (!feedAt(state, request)) return;
-  const gone = segments.reduce((left, each) => left - (each.to - each.from + 1), to - request.from + 1);
+export function markRead(state: DagState, question: ReadQuestion, answer: ReadAnswer, now: number): void {
+  if (!feedAt(state, question)) return;
+  const gone = answer.segments.reduce((left, each) => left - (each.to - each.from + 1), answer.to - question.from + 1);
   if (gone > 0) {
-    const message = `${gone} events of ${show(request.log)} between seq ${request.from} and ${to} no longer exist, and were passed over.`;
+    const message = `${gone} events of ${show(question.log)} between seq ${question.from} and ${answer.to} no longer exist, and were passed over.`;
     report(state.problems, message, now);
   }
-  stage(state, request.log, segments, to, now);
+  stage(state, question.log, answer, now);
 }
 
-export function markReadFailed(state: DagState, request: ReadRequest, error: string, now: number): void {
-  const feed = feedAt(state, request);
-  if (!feed) return;
-  const count = (feed.stalled?.count ?? 0) + 1;
-  feed.stalled = { count, retryAt: now + backoff(count, SECOND, MINUTE), error: clip(error, 200) };
+export function markReadFailed(state: DagState, question: ReadQuestion, error: string, now: number): void {
+  const feed = feedAt(state, question);
+  if (feed) feed.stalled = stall(feed.stalled, error, now);
+}
+
+export function stall(before: Stall | undefined, error: string, now: number): Stall {
+  const count = (before?.count ?? 0) + 1;
+  return { count, retryAt: now + backoff(count, SECOND, MINUTE), error: clip(error, 200) };
 }

@@ -1,71 +1,164 @@
-import { show, TidegateError } from '../../model/errors.js';
-import { checkId, stamp } from '../../model/ids.js';
-import { hash } from '../../model/json.js';
-import { LIMITS } from '../../model/limits.js';
+import { invalid, show, TidegateError } from '../../model/errors.js';
+import { compileSchema } from '../../model/event.js';
+import { checkId, slug, stamp } from '../../model/ids.js';
+import { hash, sizeOf, toJson } from '../../model/json.js';
+import { BUDGET, LIMITS } from '../../model/limits.js';
 import type { TriggerRequest } from '../../model/messages.js';
-import type { RunEnding, RunInfo } from '../../model/run.js';
-import { earliest } from '../../model/time.js';
-import { isOwed } from './feeds.js';
-import { take, verdictOf } from './gate.js';
-import { type DagState, isPaused } from './state.js';
-import { release } from './steps.js';
+import { parse } from '../../model/parse.js';
+import type { Ending } from '../../model/questions.js';
+import type { RunInfo } from '../../model/run.js';
+import type { Tick } from '../../model/schedule.js';
+import { firstWhere } from '../sorted.js';
+import { startWatch } from './deadlines.js';
+import { noteSuccess } from './expect.js';
+import { finishedAt, gateAt, indexOf, ranWithEverything, saveFinished } from './gates.js';
+import { enter, periodOf } from './ledger.js';
+import { type DagState, type Gate, isHeld, isPaused, type Run } from './state.js';
+import { take } from './take.js';
 
-/** Starts every run that may start now. Their launches wait in `state.active` until they are confirmed. */
-export function decide(state: DagState, now: number): void {
-  release(state, now);
-  const feeds = Object.values(state.feeds);
-  const reading = feeds.some(isOwed);
-  for (;;) {
-    state.dueSince = verdictOf(state)?.met ? (state.dueSince ?? now) : null;
-    if (reading || state.retired || isPaused(state) || state.active.length >= state.spec.maxActiveRuns) break;
-    const run = nextRun(state);
-    if (!run) break;
-    state.active.push({ id: run.id, launch: run });
-  }
-  if (!reading) for (const feed of feeds) feed.owed = feed.head;
+const KEPT_RUNTIMES = 10;
+
+type Facts = Pick<RunInfo, 'id' | 'cause' | 'dueAt'> & Partial<RunInfo>;
+
+export function runOf(state: DagState, facts: Facts, tick?: Pick<Tick, 'logical' | 'at' | 'until'>): Run {
+  const { spec } = state;
+  const launch: RunInfo = {
+    dag: spec.id,
+    taken: [],
+    inline: [],
+    ...(tick && { tick: { logical: tick.logical, at: tick.at } }),
+    ...facts,
+  };
+  const { id, cause, dueAt, partition, late } = launch;
+  const watch = spec.deadlines && startWatch(state);
+  return {
+    id,
+    cause,
+    dueAt,
+    logical: launch.tick?.logical,
+    partition,
+    late,
+    period: periodOf(spec, partition, tick),
+    watch,
+    launch,
+  };
 }
 
-function nextRun(state: DagState): RunInfo | undefined {
-  const { dueSince, queue } = state;
-  if (dueSince === null || (queue[0] && queue[0].dueAt <= dueSince)) return queue.shift();
-  const newest = Math.max(...Object.values(state.pending).map((pending) => pending.newest));
-  const events = take(state);
-  // Named after its events, so that deciding the same run twice starts it once.
-  const id = `data-${stamp(newest)}-${hash(JSON.stringify(events.taken), 12)}`;
-  return { dag: state.spec.id, id, cause: 'data', dueAt: dueSince, ...events };
+export function runOfGate(state: DagState, key: string, gate: Gate): Run {
+  const { tick, watch, dueAt = state.clock } = gate;
+  const newest = Math.max(0, ...Object.values(gate.pending).map((pending) => pending.newest));
+  const label = tick ? stamp(tick.logical) : key ? slug(key) : stamp(newest);
+  const cause = tick ? 'tick' : 'data';
+  // Named after its events, so that deciding the same run twice starts it once, and no other run has its id.
+  const events = take(state, key, gate, (taken) => `${cause}-${label}-${hash(JSON.stringify([key, taken]), 12)}`);
+  return { ...runOf(state, { ...events, cause, dueAt, partition: key || undefined }, tick), watch };
+}
+
+export function enqueue({ queue }: DagState, run: Run): void {
+  queue.splice(
+    firstWhere(queue, ({ dueAt }) => dueAt > run.dueAt),
+    0,
+    run,
+  );
+}
+
+/** A partition never runs beside itself. */
+export function isRunning({ active }: DagState, partition: string | undefined): boolean {
+  return !!partition && active.some((run) => run.partition === partition);
+}
+
+export function ownRuns({ active }: DagState): Run[] {
+  return active.filter((run) => run.cause !== 'backfill');
+}
+
+/** When `rateLimit` next allows a run. */
+export function allowedAt({ spec: { rateLimit }, starts }: DagState): number {
+  const oldest = rateLimit && starts.at(-rateLimit.runs);
+  return rateLimit && oldest !== undefined ? oldest + rateLimit.per : 0;
+}
+
+export function mayStart(state: DagState): boolean {
+  return !state.retired && !isPaused(state) && !isHeld(state);
+}
+
+/** Starts the runs that are due and have a slot, oldest first, and says whether there were any. */
+export function startRuns(state: DagState, now: number): boolean {
+  const before = state.active.length;
+  for (let free = state.spec.maxActiveRuns - ownRuns(state).length; free > 0 && mayStart(state); free--) {
+    const run = nextRun(state);
+    if (!run) break;
+    state.active.push({ ...run, startedAt: now });
+    const { rateLimit } = state.spec;
+    if (rateLimit && run.cause !== 'manual') state.starts = [...state.starts, now].slice(-rateLimit.runs);
+  }
+  return state.active.length > before;
+}
+
+function nextRun(state: DagState): Run | undefined {
+  const { queue, spec } = state;
+  const limited = allowedAt(state) > state.clock;
+  const queued = queue.findIndex((run) => (run.cause === 'manual' || !limited) && !isRunning(state, run.partition));
+  const isReady = (key: string): boolean =>
+    !isRunning(state, key) && (!spec.settle || gateAt(state, key)?.settled === true);
+  const due = limited ? undefined : indexOf(state).due.items.find(([, key]) => isReady(key));
+  if (due && due[0] < (queue[queued]?.dueAt ?? Number.POSITIVE_INFINITY)) {
+    return runOfGate(state, due[1], gateAt(state, due[1]) as Gate);
+  }
+  return queued === -1 ? undefined : queue.splice(queued, 1)[0];
 }
 
 /** Queues a manual run. It takes no events, and a repeat of its id adds nothing. */
-export function trigger(state: DagState, { id }: TriggerRequest, now: number): void {
+export function trigger(state: DagState, { id, params, logicalDate, partition }: TriggerRequest, now: number): void {
+  const { spec, queue } = state;
+  const name = `dag ${show(spec.id)}`;
   checkId(id, 'a run id');
-  if ([...state.queue, ...state.active].some((run) => run.id === id)) return;
-  if (state.retired) throw new TidegateError('not-found', `dag ${show(state.spec.id)} is retired. Deploy it again.`);
-  if (state.queue.length >= LIMITS.queuedRuns) {
-    throw new TidegateError(
-      'conflict',
-      `dag ${show(state.spec.id)} already has ${LIMITS.queuedRuns} runs waiting for a slot, the limit. Let some finish, or raise maxActiveRuns.`,
-    );
+  if ([...queue, ...state.active].some((run) => run.id === id)) return;
+  if (state.retired) throw new TidegateError('not-found', `${name} is retired. Deploy it again.`);
+  if (!spec.partition !== (partition === undefined))
+    throw invalid(`${name} ${spec.partition ? 'needs a partition' : 'has no partitions'}.`);
+  const schema = compileSchema(spec.params);
+  if (schema) parse(schema, toJson(params ?? {}, 'params', LIMITS.paramsBytes), 'params');
+  else if (params && Object.keys(params).length > 0)
+    throw invalid(`${name} takes no params. Declare them with its "params" option.`);
+  if (queue.length >= LIMITS.queuedRuns || sizeOf(queue) >= BUDGET.queueBytes) {
+    const message = `${name} already has ${queue.length} runs waiting for a slot, as many as it can hold. Let some finish, or raise maxActiveRuns.`;
+    throw new TidegateError('conflict', message);
   }
-  state.queue.push({ dag: state.spec.id, id, cause: 'manual', dueAt: now, taken: [], inline: [] });
+  const tick =
+    logicalDate === undefined ? undefined : { logical: logicalDate, at: logicalDate, until: logicalDate + 1 };
+  enqueue(state, runOf(state, { id, cause: 'manual', dueAt: now, params, partition }, tick));
 }
 
 export function markStarted(state: DagState, id: string): void {
   delete state.active.find((run) => run.id === id)?.launch;
 }
 
-export function markEnded(state: DagState, id: string, ending: RunEnding, now: number): void {
-  const index = state.active.findIndex((run) => run.id === id);
-  if (index === -1) return;
-  state.active.splice(index, 1);
-  state.ended[ending]++;
-  state.lastRun = { id, state: ending, at: now };
+/** Notes that a run has ended. `decide` acts on it when its turn in time comes. */
+export function markEnded(state: DagState, ending: Ending): void {
+  const run = state.active.find(({ id }) => id === ending.id);
+  if (run) run.ended ??= ending;
 }
 
-/** When `decide` could next give another result with no new input. */
-export function wakeAt(state: DagState): number | null {
-  return earliest(Object.values(state.feeds).flatMap((feed) => [feed.stalled?.retryAt, feed.staged[0]?.until]));
+export function endRun(state: DagState, run: Run): void {
+  const ending = run.ended as Ending;
+  const outcome = ending.state === 'success' ? 'success' : 'failed';
+  state.active.splice(state.active.indexOf(run), 1);
+  state.ended[ending.state]++;
+  state.lastRun = ending;
+  if (run.period) enter(state.ledger, run.period, outcome);
+  if (run.partition !== undefined && state.spec.partition === 'key') {
+    const { failed: _, ...finished } = finishedAt(state, run.partition) ?? ranWithEverything(state);
+    saveFinished(state, run.partition, outcome === 'failed' ? { ...finished, failed: true } : finished);
+  }
+  const backfill = state.backfills.find(({ id }) => id === run.backfill);
+  if (backfill) backfill[outcome]++;
+  if (outcome === 'failed') return;
+  noteSuccess(state, run, ending.at);
+  if (state.spec.deadlines && run.cause !== 'backfill') {
+    state.runtimes = [...state.runtimes, Math.max(ending.at - (run.startedAt ?? ending.at), 0)].slice(-KEPT_RUNTIMES);
+  }
 }
 
 export function isFinished(state: DagState): boolean {
-  return state.retired && state.active.length === 0;
+  return state.retired && state.active.length === 0 && state.outbox.length === 0;
 }

@@ -1,37 +1,147 @@
-import type { Segment } from '../../model/activities.js';
+import type { Alert, AlertInput } from '../../model/alert.js';
+import type { BackfillRequest, Slot } from '../../model/backfill.js';
 import type { LogId } from '../../model/ids.js';
-import type { Deployment } from '../../model/messages.js';
-import type { InlineEntry, RunEnding, RunInfo, Span } from '../../model/run.js';
+import type { Ending, Segment } from '../../model/questions.js';
+import type { HeldSpan, InlineEntry, RunEnding, RunInfo, Sieve, Span } from '../../model/run.js';
+import type { Tick } from '../../model/schedule.js';
 import type { DagSpec } from '../../model/spec.js';
-import type { Counters, Problems } from '../../model/views.js';
+import type { BackfillDescription, Counters, InputDescription, Problems } from '../../model/views.js';
 import { noProblems } from '../problems.js';
+import type { Range } from '../ranges.js';
+import type { Ledger } from './ledger.js';
+
+/** Set after a question has failed, until it is time to ask again. */
+export interface Stall {
+  count: number;
+  retryAt: number;
+  error: string;
+}
 
 /** How far a DAG has got in one log. */
 export interface Feed {
   epoch: number;
+  /** The first seq that it was given. */
+  first: number;
   /** Events up to here are staged or have been received. */
   cursor: number;
   /** The newest seq that the log has announced. */
   head: number;
   /** No run starts before the cursor gets here. It trails the head, so that a busy log cannot hold runs for ever. */
   owed: number;
-  /** Events that wait for the rest of their step. */
+  /** A read towards `owed` has begun, which fixes it. */
+  reading?: true;
+  /** Events that wait for the rest of their step, for their turn in time, or for room. */
   staged: (Segment & { until: number })[];
-  /** Set after a read has failed. */
-  stalled?: { count: number; retryAt: number; error: string };
+  /** The gate has no room for its next event. */
+  full?: true;
+  /** The last seq that was thrown away although its sieve had passed it. A thinned span must not reach over it. */
+  dropped?: number;
+  stalled?: Stall;
 }
 
-/** An input's pending events. */
+/** The finer keys of a rollup, as ordinals. */
+export interface Parts {
+  all: Range;
+  have: Range[];
+}
+
+/** An input's pending events, for one partition. */
 export interface Pending {
-  spans: Span[];
+  spans: HeldSpan[];
   count: number;
   newest: number;
+  parts?: Parts;
 }
 
-export interface ActiveRun {
+/** What an input brought to a partition's earlier runs. No span means that its events could be anywhere. */
+export interface Earlier {
+  span?: Span;
+  /** Left out if the input counted. */
+  parts?: Parts;
+}
+
+/** The deadlines that have fired for a run, and the average runtime when it became due. */
+export interface Watch {
+  fired: [index: number, at: number][];
+  average?: number;
+}
+
+/** The pending events of one partition, or of a DAG that has none, and how near they are to a run. */
+export interface Gate {
+  /** By input key. An input with no pending event has no entry. */
+  pending: Record<string, Pending>;
+  /** Set once the partition has run. */
+  ran?: Finished;
+  /** The tick that waits for the condition. */
+  tick?: Tick;
+  /** Since when the condition has held but for inputs with `waitAtMost`; has held; and has outlasted `debounce`. */
+  restAt?: number;
+  metAt?: number;
+  dueAt?: number;
+  /** When time alone next changes it. */
+  wake?: number;
+  watch?: Watch;
+  /** For `settle`: the DAG's count of arrivals at its last event, and whether nothing more is on its way. */
+  arrivals?: number;
+  settled?: true;
+}
+
+/** A partition that has run. */
+export interface Finished {
+  inputs: Record<string, Earlier>;
+  tick?: RunInfo['tick'];
+  /** Kept only for keys that are not times, which the ledger cannot hold. */
+  failed?: true;
+}
+
+/** A run that is queued or active. */
+export interface Run {
   id: string;
+  cause: RunInfo['cause'];
+  dueAt: number;
+  startedAt?: number;
+  logical?: number;
+  partition?: string;
+  late?: true;
+  /** What it fills in the ledger. */
+  period?: Range;
+  backfill?: string;
+  watch?: Watch;
   /** Kept until Temporal confirms the start, so that a start is never dropped. */
   launch?: RunInfo;
+  /** Set until the ending has had its turn in time. */
+  ended?: Ending;
+  /** Set until Temporal has been asked to cancel it. */
+  cancel?: true;
+}
+
+/** The next few ticks of a schedule, a `resetAt` or an `expect`. */
+export interface Clock {
+  /** A hash of its schedule. */
+  source: string;
+  since: number;
+  /** Ticks up to here have been fetched. */
+  cursor: number;
+  ahead: Tick[];
+  done?: true;
+}
+
+export interface Backfill
+  extends BackfillRequest,
+    Pick<BackfillDescription, 'state' | 'skipped' | 'success' | 'failed'> {
+  /** The position of the first slot that has not been fetched; null when all have. */
+  next: number | null;
+  ahead: Slot[];
+}
+
+/** What became of some events. Events that a sieve refused are not noted, as it can be asked again. */
+export interface FateNote {
+  input: string;
+  key: string;
+  spans: HeldSpan[];
+  fate: 'taken' | 'filtered' | 'expired' | 'discarded';
+  /** The run's id, or the reason. */
+  detail: string;
 }
 
 /** All that a DAG remembers: plain JSON, which the functions of this folder update in place. */
@@ -41,46 +151,119 @@ export interface DagState {
   retired: boolean;
   /** The latest pause; `until` is null while it lasts. */
   pause: { since: number; until: number | null } | null;
+  /** Pauses and resumes that have not had their turn in time. */
+  switches: { paused: boolean; at: number }[];
+
+  /** The time of the last thing that was acted on. After an outage it moves through the gap, one thing at a time. */
+  clock: number;
+  /** Everything that happened before this time is known. */
+  surveyedAt: number;
+  needsSurvey: boolean;
+  clocks: Record<string, Clock>;
+  /** Set while ticks or a backfill's slots cannot be worked out. */
+  stalled?: Stall;
+  /** The partition whose gate has the latest tick. */
+  tickKey?: string;
+  missed: { count: number; last: number | null };
+  lastReset: number | null;
+
   feeds: Record<LogId, Feed>;
-  /** By input key. An input with no pending event has no entry. */
-  pending: Record<string, Pending>;
-  counters: Record<string, Omit<Counters, 'pending'>>;
-  /** Copies of the newest few pending events. */
+  /** By `k` and the partition key. Use the functions of gates.ts, which keep an index beside it. */
+  gates: Record<string, Gate>;
+  /** By `k` and the partition key, oldest first. */
+  finished: Record<string, Finished>;
+  /** The next three are by input key. */
+  counters: Record<string, Counters & Pick<InputDescription, 'reasons'>>;
+  sticky: Record<string, { newest: number; used?: true }>;
+  versions: Record<string, Record<string, string>>;
+  /** The sieves that thinned spans name. */
+  sieves: Record<string, Sieve>;
+  /** Copies of the newest few events. */
   inline: InlineEntry[];
-  /** Since when the condition has held. */
-  dueSince: number | null;
+  arrivals: number;
+  fates: FateNote[];
+  /** The upstream DAGs that `settle` last found busy. */
+  busyUpstream: string[];
+
   /** Runs that are decided and wait for a slot, oldest first. */
-  queue: RunInfo[];
-  active: ActiveRun[];
+  queue: Run[];
+  active: Run[];
+  backfills: Backfill[];
+  ledger: Ledger;
+  /** When the last few runs started, for `rateLimit`, and how long the last few took. */
+  starts: number[];
+  runtimes: number[];
   ended: Record<RunEnding, number>;
-  lastRun: { id: string; state: RunEnding; at: number } | null;
+  lastRun: Ending | null;
+
+  /** By clock name: whether a run has succeeded since the last check, and the alert if that check failed. */
+  expectations: Record<string, { met: boolean; open?: Alert }>;
+  /** Alerts that wait until Temporal confirms the start of their workflows. */
+  outbox: AlertInput[];
   problems: Problems;
 }
 
-export function newDag({ revision, spec }: Deployment): DagState {
+export function blankDag(spec: DagSpec): DagState {
   return {
     spec,
-    revision,
+    revision: 0,
     retired: false,
     pause: null,
+    switches: [],
+    clock: 0,
+    surveyedAt: 0,
+    needsSurvey: false,
+    clocks: {},
+    missed: { count: 0, last: null },
+    lastReset: null,
     feeds: {},
-    pending: {},
+    gates: {},
+    finished: {},
     counters: {},
+    sticky: {},
+    versions: {},
+    sieves: {},
     inline: [],
-    dueSince: null,
+    arrivals: 0,
+    fates: [],
+    busyUpstream: [],
     queue: [],
     active: [],
+    backfills: [],
+    ledger: [],
+    starts: [],
+    runtimes: [],
     ended: { success: 0, failed: 0, cancelled: 0, terminated: 0 },
     lastRun: null,
+    expectations: {},
+    outbox: [],
     problems: noProblems(),
   };
 }
 
+/** Whether it is paused at its own clock. */
 export function isPaused(state: DagState): boolean {
   return state.pause?.until === null;
 }
 
-export function countersOf(state: DagState, key: string): Omit<Counters, 'pending'> {
-  state.counters[key] ??= { received: 0, consumed: 0, filtered: 0, expired: 0, discarded: 0 };
-  return state.counters[key];
+/** Whether the operator's last word was to pause. */
+export function isHeld(state: DagState): boolean {
+  return state.switches.at(-1)?.paused ?? isPaused(state);
+}
+
+/** Whether its decisions depend on when events were published, and not only on their order. */
+export function isTimed(spec: DagSpec): boolean {
+  const { schedule, debounce, rateLimit, resetAt, settle, deadlines, expect, whilePaused, inputs } = spec;
+  if (schedule || debounce || rateLimit || resetAt || settle || deadlines || expect || whilePaused === 'drop')
+    return true;
+  return inputs.some((input) => input.maxAge !== undefined || input.waitAtMost !== undefined);
+}
+
+export function noCounters(): DagState['counters'][string] {
+  return { received: 0, consumed: 0, pending: 0, filtered: 0, expired: 0, discarded: 0, reasons: [] };
+}
+
+export function countersOf(state: DagState, input: string): DagState['counters'][string] {
+  state.counters[input] ??= noCounters();
+  return state.counters[input];
 }

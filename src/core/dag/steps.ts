@@ -1,15 +1,20 @@
 import { logTag } from '../../model/ids.js';
-import { admit } from './gate.js';
 import type { DagState, Feed } from './state.js';
 
 /** Past this many staged segments, steps are let through in part rather than grow the state. */
 const MAX_STAGED = 600;
 
+export interface Cut {
+  log: string;
+  feed: Feed;
+  count: number;
+}
+
 /**
- * Passes staged events to the gate, as far as that splits no step. Each feed keeps its order, so holding one step
+ * How many staged segments each feed may pass on without splitting a step. Each feed keeps its order, so holding one step
  * back holds the steps behind it, and with them their parts in other feeds.
  */
-export function release(state: DagState, now: number): void {
+export function releasable(state: DagState, now: number): Cut[] {
   const feeds = Object.entries(state.feeds).filter(([, feed]) => feed.staged.length > 0);
   const total = feeds.reduce((sum, [, feed]) => sum + feed.staged.length, 0);
   const cuts = feeds.map(([log, feed]) => ({ log, feed, count: feed.staged.length }));
@@ -26,8 +31,7 @@ export function release(state: DagState, now: number): void {
       moved = true;
     }
   }
-  for (const { log, feed, count } of cuts)
-    for (const segment of feed.staged.splice(0, count)) admit(state, log, segment);
+  return cuts;
 }
 
 function partsIn(log: string, feed: Feed, count: number): string[] {

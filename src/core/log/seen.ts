@@ -1,5 +1,6 @@
 import { hash } from '../../model/json.js';
 import { LIMITS } from '../../model/limits.js';
+import { addToRanges, type Range } from '../ranges.js';
 
 const HASH_LENGTH = 16;
 const BUCKET_IDS = 500;
@@ -7,8 +8,6 @@ const MAX_PRODUCERS = 1000;
 const MAX_RANGES = 4000;
 const MAX_RANGES_EACH = 200;
 const COUNTED = /^(.+):(0|[1-9]\d{0,14})$/s;
-
-type Range = [from: number, to: number];
 
 /** The ids that a log has taken in. Its size is bounded whatever the ids look like. */
 export interface Seen {
@@ -86,19 +85,6 @@ function count(seen: Seen, index: Index, producer: string, n: number): boolean {
   delete seen.counted[producer];
   seen.counted[producer] = ranges;
   if (index.producers > MAX_PRODUCERS || index.ranges > MAX_RANGES) forgetProducers(seen, index);
-  return true;
-}
-
-function addToRanges(ranges: Range[], n: number): boolean {
-  const at = ranges.findLastIndex(([from]) => from <= n);
-  const [below, above] = [ranges[at], ranges[at + 1]];
-  if (below && n <= below[1]) return false;
-  const joinsAbove = above?.[0] === n + 1;
-  if (below?.[1] === n - 1) {
-    below[1] = joinsAbove ? above[1] : n;
-    if (joinsAbove) ranges.splice(at + 1, 1);
-  } else if (joinsAbove) above[0] = n;
-  else ranges.splice(at + 1, 0, [n, n]);
   return true;
 }
 

@@ -1,6 +1,6 @@
 import type { Entry } from '../../model/event.js';
 import { dagWorkflowId, isAlias } from '../../model/ids.js';
-import type { LogConfig } from '../../model/messages.js';
+import type { LogConfig, Position } from '../../model/messages.js';
 import { type LogSpec, labelOf } from '../../model/spec.js';
 import { isoOrNull } from '../../model/time.js';
 import type { AssetDescription, Problems } from '../../model/views.js';
@@ -74,6 +74,10 @@ export function configure(state: LogState, { revision, spec, subscribers }: LogC
 
 export function sealedOf(state: LogState): number {
   return state.head - state.tail.length;
+}
+
+export function positionFor({ spec, epoch, head, subscribers }: LogState, dag: string): Omit<Position, 'unread'> {
+  return { log: spec.log, epoch, head, told: subscribers[dagWorkflowId(dag)]?.cursor ?? null };
 }
 
 export function describeLog(state: LogState): AssetDescription {

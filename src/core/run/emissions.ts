@@ -3,7 +3,7 @@ import type { Draft, EventInput } from '../../model/event.js';
 import { logTag } from '../../model/ids.js';
 import { canonical, hash, sizeOf } from '../../model/json.js';
 import { formatBytes, LIMITS } from '../../model/limits.js';
-import type { Emission } from '../../model/run.js';
+import type { Emission, RunInfo } from '../../model/run.js';
 import type { LogRef } from '../../model/spec.js';
 import { iso } from '../../model/time.js';
 
@@ -23,10 +23,14 @@ export function unwritten<Ref extends LogRef>(assets: Ref[], writes: Write[]): R
 /** What a task that succeeded adds to each log. The ids follow from the task, so publishing twice adds nothing. */
 export function toEmissions(
   writes: Write[],
-  source: { dag: string; run: string; task: string },
+  run: Pick<RunInfo, 'dag' | 'id' | 'dueAt' | 'partition' | 'silent'>,
+  task: string,
   at: number,
 ): Emission[] {
-  const origin = `${source.dag}/${source.run}/${source.task}`;
+  if (run.silent) return [];
+  const source = { dag: run.dag, run: run.id, task };
+  // The time tells apart two runs with one id, the first of which has passed out of Temporal's retention.
+  const origin = `${run.dag}/${run.id}/${run.dueAt.toString(36)}/${task}`;
   const emissions = new Map<string, Emission>();
   const add = ({ log, uri }: LogRef, draft: Draft): void => {
     if (!emissions.has(log)) emissions.set(log, { log, uri, drafts: [] });
@@ -34,7 +38,13 @@ export function toEmissions(
   };
 
   for (const [index, { asset, event, aliases }] of merge(writes).entries()) {
-    const draft: Draft = { ...event, id: `${origin}/${index + 1}`, at: iso(at), source };
+    const draft: Draft = {
+      ...(run.partition && { partition: run.partition }),
+      ...event,
+      id: `${origin}/${index + 1}`,
+      at: iso(at),
+      source,
+    };
     if (aliases.size > 0) draft.aliases = [...aliases.values()].map((alias) => alias.uri);
     add(asset, draft);
     for (const alias of aliases.values()) add(alias, { ...draft, asset: asset.uri });

@@ -1,4 +1,5 @@
 import { clip, show } from '../../model/errors.js';
+import { isAlias } from '../../model/ids.js';
 import { type Json, sizeOf } from '../../model/json.js';
 import { formatBytes, LIMITS } from '../../model/limits.js';
 import type { RunInfo, TaskFailure, TaskInput, TaskOutput } from '../../model/run.js';
@@ -29,6 +30,8 @@ export interface RunState {
   /** What the run has written to its history so far. */
   attempts: number;
   bytes: number;
+  /** URIs of the assets that it has emitted on. */
+  emitted: Set<string>;
 }
 
 /** The state of a new run, and the tasks that start at once. */
@@ -45,7 +48,7 @@ export function newRun(run: RunInfo, specs: TaskSpec[]): { state: RunState; read
   );
   for (const [index, { needs }] of specs.entries()) for (const need of needs) tasks[need]?.neededBy.push(index);
   const ready = specs.flatMap(({ needs }, index) => (needs.length === 0 ? [index] : []));
-  return { state: { run, tasks, attempts: 0, bytes: 0 }, ready };
+  return { state: { run, tasks, attempts: 0, bytes: 0, emitted: new Set() }, ready };
 }
 
 export function taskAt(state: RunState, index: number): TaskProgress {
@@ -87,6 +90,8 @@ function overflowOf(state: RunState, bytes: number): string | undefined {
 export function recordOutput(state: RunState, index: number, output: TaskOutput): void {
   state.bytes += sizeOf(output);
   const task = taskAt(state, index);
+  if (output.state === 'success')
+    for (const { log, uri } of output.emissions) if (!isAlias(log)) state.emitted.add(uri);
   task.state = output.state;
   task.message = output.state === 'skipped' ? output.reason : undefined;
   task.result = output.state === 'success' ? output.result : undefined;
@@ -136,8 +141,9 @@ export function failureOf({ tasks }: RunState): string | null {
   return `task ${show(first?.spec.id)} failed: ${first?.message}${more}`;
 }
 
-export function describeRun({ run, tasks }: RunState): RunProgress {
+export function describeRun({ run, tasks, emitted }: RunState): RunProgress {
   return {
+    emitted: [...emitted].slice(0, LIMITS.emitsPerTask),
     taken: run.taken.map(({ uri, count, spans }) => ({
       asset: uri,
       count,

@@ -1,0 +1,128 @@
+import { randomBytes } from 'node:crypto';
+import { type BackfillOptions, checkEmitChosen, type PlannedRun, planBackfill } from '../core/backfill-plan.js';
+import type { PastRuns } from '../core/dag/backfill.js';
+import { type TriggerOptions, toKey, toKeyRange, toTrigger } from '../core/requests.js';
+import type { SteerRequest } from '../model/backfill.js';
+import { invalid, show, TidegateError } from '../model/errors.js';
+import { checkId, dagWorkflowId, runWorkflowId, stamp } from '../model/ids.js';
+import { QUERY, UPDATE } from '../model/messages.js';
+import { checkOptions } from '../model/parse.js';
+import { type DagSpec, labelOf } from '../model/spec.js';
+import { iso } from '../model/time.js';
+import type { BackfillDescription, Calendar, DagDescription, Why } from '../model/views.js';
+import type { AssetRef, CatalogStore } from './catalog.js';
+import { isGone } from './failures.js';
+import { type Link, unlessGone } from './link.js';
+
+/** A DAG object or its id. */
+export type DagRef = string | { readonly id: string };
+
+export function idOf(dag: DagRef): string {
+  return typeof dag === 'string' ? dag : dag?.id;
+}
+
+/** Talks to one DAG's workflow. */
+export class DagLink {
+  private readonly id: string;
+
+  constructor(
+    private readonly link: Link,
+    private readonly store: CatalogStore,
+    dag: DagRef,
+  ) {
+    this.id = idOf(dag);
+  }
+
+  async why(options: { partition?: string }): Promise<Why> {
+    return this.ask(QUERY.why, await this.keyOf(checkOptions(options, ['partition']).partition));
+  }
+
+  async calendar(options: { from?: string; to?: string }): Promise<Calendar> {
+    checkOptions(options, ['from', 'to']);
+    const spec = await this.spec();
+    return this.ask(QUERY.calendar, toKeyRange(spec, options));
+  }
+
+  switch(signal: string): Promise<void> {
+    return this.reach((workflowId) => this.link.signal(workflowId, signal, { at: iso(Date.now()) }));
+  }
+
+  async trigger(options: TriggerOptions): Promise<{ id: string }> {
+    const request = toTrigger(
+      await this.spec(),
+      options,
+      `manual-${stamp(Date.now())}-${randomBytes(6).toString('hex')}`,
+    );
+    const handle = this.link.client.workflow.getHandle(runWorkflowId(this.id, checkId(request.id, 'a run id')));
+    if (options.id !== undefined && (await unlessGone(this.link.call(() => handle.describe())))) {
+      throw new TidegateError(
+        'conflict',
+        `dag ${show(this.id)} already has a run ${show(request.id)}. Choose another id.`,
+      );
+    }
+    await this.update(UPDATE.trigger, request);
+    return { id: request.id };
+  }
+
+  async discard(options: { asset?: AssetRef; partition?: string }): Promise<{ discarded: number }> {
+    const { asset, partition } = checkOptions(options, ['asset', 'partition']);
+    const log = await this.store.using(async (directory) => {
+      const { id, inputs } = directory.dag(this.id);
+      const ref = asset === undefined ? undefined : await this.store.resolve(directory, asset);
+      if (ref && !inputs.includes(ref.log)) {
+        throw invalid(
+          `${show(labelOf(ref))} is not an input of dag ${show(id)}. "tidegate why ${id}" shows its inputs.`,
+        );
+      }
+      return ref?.log;
+    });
+    return { discarded: await this.update(UPDATE.discard, { log, partition: await this.keyOf(partition) }) };
+  }
+
+  async planBackfill(options: BackfillOptions): Promise<PlannedRun[]> {
+    return planBackfill(await this.spec(), await this.ask<PastRuns>(QUERY.ledger), options, Date.now()).runs;
+  }
+
+  async backfill(options: BackfillOptions): Promise<BackfillDescription> {
+    const spec = await this.spec();
+    const { request } = planBackfill(spec, { ledger: [], keys: [] }, options, Date.now());
+    checkEmitChosen(spec, options);
+    return this.update(UPDATE.backfill, { ...request, id: randomBytes(4).toString('hex') });
+  }
+
+  async backfills(): Promise<BackfillDescription[]> {
+    return (await this.ask<DagDescription>(QUERY.status)).backfills;
+  }
+
+  steer(request: SteerRequest): Promise<BackfillDescription> {
+    return this.update(UPDATE.steer, request);
+  }
+
+  private spec(): Promise<DagSpec> {
+    return this.ask(QUERY.spec);
+  }
+
+  private async keyOf(partition: string | undefined): Promise<string | undefined> {
+    return partition === undefined ? undefined : toKey(await this.spec(), partition);
+  }
+
+  private ask<T>(query: string, body?: unknown): Promise<T> {
+    return this.reach((workflowId) => this.link.ask<T>(workflowId, query, body));
+  }
+
+  private update<T>(name: string, body: unknown): Promise<T> {
+    return this.reach((workflowId) => this.link.update<T>(workflowId, name, body));
+  }
+
+  private async reach<T>(work: (workflowId: string) => Promise<T>): Promise<T> {
+    const { id } = await this.store.using((directory) => directory.dag(this.id));
+    try {
+      return await work(dagWorkflowId(id));
+    } catch (error) {
+      if (!isGone(error)) throw error;
+      (await this.store.current()).dag(id);
+      const message = `the workflow of dag ${show(id)} has been stopped. Deploy its project again to restore it.`;
+      throw new TidegateError('not-found', message, { cause: error });
+    }
+  }
+}

@@ -1,0 +1,116 @@
+import pMap from 'p-map';
+import type { Directory } from '../core/catalog/lookup.js';
+import type { FateQuery } from '../core/dag/fates.js';
+import { holds } from '../core/sieve.js';
+import { show, TidegateError } from '../model/errors.js';
+import { type AssetEvent, type Entry, toEvent } from '../model/event.js';
+import { aliasLogId, assetLogId, dagWorkflowId, type LogId, logTag, runWorkflowId } from '../model/ids.js';
+import { type Position, QUERY } from '../model/messages.js';
+import type { RunInput, RunMemo } from '../model/run.js';
+import { type LogRef, labelOf } from '../model/spec.js';
+import { iso, MINUTE } from '../model/time.js';
+import type { EventFate, Trace } from '../model/views.js';
+import { inputOf } from './history.js';
+import { type Link, unlessGone } from './link.js';
+import { LogReader } from './log-reader.js';
+import { describeRun, runsQuery } from './runs.js';
+
+const AT_ONCE = { concurrency: 8 };
+/** Allows for clocks that disagree, when a time from one machine bounds a search among times from another. */
+const SKEW = 5 * MINUTE;
+
+type Located = Omit<FateQuery, 'told'>;
+
+/** One event's fate in each DAG that waits on its asset or on one of its aliases. */
+export async function trace(link: Link, directory: Directory, ref: LogRef, seq: number): Promise<Trace> {
+  const reader = new LogReader(link, ref.log);
+  const tail = await reader.tail();
+  const [entry] = tail ? await collect(reader.read({ epoch: tail.epoch, from: seq, to: seq })) : [];
+  if (!tail || !entry) {
+    const reason = seq > (tail?.head ?? 0) ? `Its newest is ${tail?.head ?? 0}.` : "It is older than the asset's keep.";
+    throw new TidegateError('not-found', `${show(labelOf(ref))} has no event ${seq}. ${reason}`);
+  }
+  const event = toEvent(entry, ref.uri);
+  const others = [assetLogId(event.asset), ...event.aliases.map(aliasLogId)].filter((log) => log !== ref.log);
+  const copies = [
+    { log: ref.log, epoch: tail.epoch, entry },
+    ...(await pMap(others, (log) => copyIn(link, log, entry), AT_ONCE)).flat(),
+  ];
+  const asked = copies.flatMap((copy) =>
+    [...directory.dags.values()].filter(({ inputs }) => inputs.includes(copy.log)).map(({ id }) => ({ id, copy })),
+  );
+  const fates = (await pMap(asked, ({ id, copy }) => fatesIn(link, id, copy), AT_ONCE)).flat();
+  return {
+    event,
+    fates: await pMap(fates, async (fate) => ({ ...fate, ledTo: await emittedBy(link, fate) }), AT_ONCE),
+  };
+}
+
+async function collect<T>(items: AsyncIterable<T>, keep: (item: T) => boolean = () => true): Promise<T[]> {
+  const kept: T[] = [];
+  for await (const item of items) if (keep(item)) kept.push(item);
+  return kept;
+}
+
+/** The same event in another log, where it has another seq. */
+async function copyIn(link: Link, log: LogId, { id, at }: Entry): Promise<Located[]> {
+  const reader = new LogReader(link, log);
+  const epoch = (await reader.tail())?.epoch ?? 0;
+  for await (const entry of reader.between(at - SKEW, at + SKEW)) if (entry.id === id) return [{ log, epoch, entry }];
+  return [];
+}
+
+async function fatesIn(link: Link, dag: string, event: Located): Promise<EventFate[]> {
+  const { told } = await link.ask<Position>(event.log, QUERY.position, dag, { closed: true });
+  const query: FateQuery = { ...event, told };
+  const fates =
+    (await unlessGone(link.ask<EventFate[]>(dagWorkflowId(dag), QUERY.fate, query, { closed: true }))) ?? [];
+  if (fates.every(({ fate }) => fate !== 'unknown')) return fates;
+  const runs = await runsThatTook(link, dag, event);
+  return fates.map((fate) => {
+    const run = fate.fate === 'unknown' ? runs.find(({ key }) => key === (fate.partition ?? '')) : undefined;
+    return run ? { ...fate, fate: 'taken', run: run.id } : fate;
+  });
+}
+
+/** A DAG remembers only its newest runs' events. Older runs are found by their memos, while Temporal retains them. */
+async function runsThatTook(
+  link: Link,
+  dag: string,
+  { log, epoch, entry }: Located,
+): Promise<{ id: string; key: string }[]> {
+  const tag = logTag(log);
+  const mayHave = (memo: Partial<RunMemo> | undefined): boolean =>
+    memo?.took?.some(([each, from, to]) => each === tag && from <= entry.seq && entry.seq <= to) ?? true;
+  const query = `${runsQuery(dag)} AND StartTime >= '${iso(entry.at - SKEW)}'`;
+  const list = (): Promise<{ workflowId: string }[]> =>
+    collect(link.client.workflow.list({ query, pageSize: 1000 }), ({ memo }) => mayHave(memo));
+  const found = await pMap(
+    await link.call(list, 6 * link.settings.timeout),
+    async ({ workflowId }) => {
+      const run = (await unlessGone(inputOf<RunInput>(link, { workflowId })))?.run;
+      const taken = run?.taken.filter(
+        (each) =>
+          each.log === log &&
+          each.spans.some((span) => span.epoch === epoch && holds(span, entry, each.key, run.sieves)),
+      );
+      return run && taken ? taken.map(({ key }) => ({ id: run.id, key })) : [];
+    },
+    AT_ONCE,
+  );
+  return found.flat();
+}
+
+async function emittedBy(link: Link, { dag, run: id }: EventFate): Promise<AssetEvent[]> {
+  const exists =
+    id !== null &&
+    (await unlessGone(link.call(() => link.client.workflow.getHandle(runWorkflowId(dag, id)).describe())));
+  if (!exists) return [];
+  const { emitted, startedAt, endedAt } = await describeRun(link, dag, id);
+  const [from, to] = [Date.parse(startedAt) - SKEW, (endedAt ? Date.parse(endedAt) : Date.now()) + SKEW];
+  const isOwn = ({ source }: Entry): boolean =>
+    source !== undefined && 'dag' in source && source.dag === dag && source.run === id;
+  const read = async (uri: string): Promise<AssetEvent[]> =>
+    (await collect(new LogReader(link, assetLogId(uri)).between(from, to), isOwn)).map((entry) => toEvent(entry, uri));
+  return (await pMap(emitted, read, AT_ONCE)).flat();
+}

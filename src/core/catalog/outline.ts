@@ -1,0 +1,38 @@
+import type { ProjectOutline } from '../../model/catalog.js';
+import { canonical, hash } from '../../model/json.js';
+import { type Condition, type DagSpec, outletsOf, type ProjectSpec } from '../../model/spec.js';
+
+export function outline({ name, dags, logs }: ProjectSpec): ProjectOutline {
+  return {
+    name,
+    logs,
+    dags: dags.map((dag) => {
+      const passive = dag.inputs.flatMap((input, index) => (input.passive ? [index] : []));
+      return {
+        id: dag.id,
+        hash: hash(canonical(dag), 16),
+        inputs: dag.inputs.map((input) => input.log),
+        on: restartsOn(dag),
+        outlets: outletsOf(dag),
+        ...(passive.length > 0 && { passive }),
+      };
+    }),
+  };
+}
+
+/** The inputs whose every event is sure to start the DAG again, once it has run. A filter could end a loop, so it is no such input. */
+function restartsOn({ condition, inputs, waitFor, partition, onLate }: DagSpec): Condition | null {
+  const sure = inputs.flatMap(({ where, changed, passive, sticky }, index) =>
+    where || changed || passive || sticky ? [] : [index],
+  );
+  const anySure: Condition = { kind: 'any', need: 1, of: sure };
+  if (partition && onLate !== 'restart') return onLate === 'ignore' ? null : anySure;
+  if (condition === null || waitFor) return null;
+  if (sure.length === inputs.length && inputs.every((input) => input.waitAtMost === undefined)) return condition;
+  const simplify = (node: Condition): Condition => {
+    if (typeof node !== 'number') return { ...node, of: node.of.map(simplify) };
+    const given = inputs[node]?.sticky || inputs[node]?.waitAtMost !== undefined;
+    return !given && sure.includes(node) ? node : { kind: 'all', need: given ? 0 : 1, of: [] };
+  };
+  return { kind: 'all', need: 2, of: [simplify(condition), anySure] };
+}

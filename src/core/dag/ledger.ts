@@ -1,0 +1,48 @@
+import type { Tick } from '../../model/schedule.js';
+import { type DagSpec, timePartitionOf } from '../../model/spec.js';
+import type { Range } from '../ranges.js';
+import { firstWhere } from '../sorted.js';
+import { ordinalOf } from '../time/keys.js';
+
+export type Outcome = 'success' | 'failed';
+
+/**
+ * How each tick or time key last ran, as sorted stretches, so that years of successes take one entry. It outlives
+ * Temporal's retention of the runs. Its numbers are ordinals if the DAG has time keys, and logical dates if not.
+ */
+export type Ledger = [from: number, to: number, outcome: Outcome][];
+
+const MAX_STRETCHES = 3000;
+
+export function periodOf(
+  spec: DagSpec,
+  key: string | undefined,
+  tick: Pick<Tick, 'logical' | 'until'> | undefined,
+): Range | undefined {
+  const grain = timePartitionOf(spec)?.grain;
+  if (grain) return key === undefined ? undefined : [ordinalOf(key, grain), ordinalOf(key, grain)];
+  return tick && [tick.logical, tick.until - 1];
+}
+
+export function outcomeAt(ledger: Ledger, point: number): Outcome | undefined {
+  const stretch = ledger[firstWhere(ledger, ([, to]) => to >= point)];
+  return stretch && stretch[0] <= point ? stretch[2] : undefined;
+}
+
+export function enter(ledger: Ledger, [from, to]: Range, outcome: Outcome): void {
+  const start = firstWhere(ledger, (stretch) => stretch[1] >= from - 1);
+  const end = firstWhere(ledger, (stretch) => stretch[0] > to + 1);
+  const [first, last] = start < end ? [ledger[start], ledger[end - 1]] : [];
+  const own: Ledger[number] = [from, to, outcome];
+  const entered: Ledger = [own];
+  if (first && first[0] < from) {
+    if (first[2] === outcome) own[0] = first[0];
+    else entered.unshift([first[0], from - 1, first[2]]);
+  }
+  if (last && last[1] > to) {
+    if (last[2] === outcome) own[1] = last[1];
+    else entered.push([to + 1, last[1], last[2]]);
+  }
+  ledger.splice(start, end - start, ...entered);
+  ledger.splice(0, Math.max(ledger.length - MAX_STRETCHES, 0));
+}

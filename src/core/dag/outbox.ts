@@ -1,0 +1,57 @@
+import type { Alert, AlertInput } from '../../model/alert.js';
+import { clip } from '../../model/errors.js';
+import { stamp } from '../../model/ids.js';
+import { hash } from '../../model/json.js';
+import type { InputSpec } from '../../model/spec.js';
+import { iso } from '../../model/time.js';
+import { report } from '../problems.js';
+import type { DagState } from './state.js';
+
+const MAX_WAITING = 200;
+const MAX_MISSING = 20;
+
+export interface AlertFacts {
+  kind: Alert['kind'];
+  index: number;
+  at: number;
+  message: string;
+  missing?: InputSpec[];
+  run?: string;
+  partition?: string;
+  /** Tells apart the runs that miss one deadline at one moment. */
+  subject?: unknown;
+}
+
+/** Its id follows from its cause, so that raising it twice notifies once. */
+export function alertOf(
+  { spec }: DagState,
+  { kind, index, at, message, missing = [], run, partition, subject }: AlertFacts,
+): Alert {
+  return {
+    id: `${kind}-${stamp(at)}-${hash(JSON.stringify([spec.id, index, at, run, partition, subject]), 10)}`,
+    dag: spec.id,
+    kind,
+    at: iso(at),
+    message: clip(message, 600),
+    missing: [...new Set(missing.map(({ uri }) => uri))].slice(0, MAX_MISSING),
+    run: run ?? null,
+    partition: partition ?? null,
+  };
+}
+
+export function raise(state: DagState, rule: AlertInput['rule'], facts: AlertFacts): Alert {
+  const alert = alertOf(state, facts);
+  const notifiers = state.spec[rule]?.[facts.index]?.notifiers ?? 0;
+  if (state.outbox.length < MAX_WAITING) state.outbox.push({ alert, rule, index: facts.index, notifiers });
+  else
+    report(
+      state.problems,
+      `More than ${MAX_WAITING} alerts came at once. This one was not sent: ${alert.message}`,
+      facts.at,
+    );
+  return alert;
+}
+
+export function markAlertSent(state: DagState, id: string): void {
+  state.outbox = state.outbox.filter(({ alert }) => alert.id !== id);
+}

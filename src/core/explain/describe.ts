@@ -1,0 +1,50 @@
+import type { Alert } from '../../model/alert.js';
+import { labelOf } from '../../model/spec.js';
+import { iso, isoOrNull } from '../../model/time.js';
+import type { DagDescription } from '../../model/views.js';
+import { describeBackfill } from '../dag/backfill.js';
+import { missedDeadlines, subjectOfRun } from '../dag/deadlines.js';
+import { indexOf } from '../dag/gates.js';
+import { missingOf } from '../dag/missing.js';
+import { subjectOf } from '../dag/review.js';
+import { type DagState, isHeld, noCounters } from '../dag/state.js';
+import { why } from './why.js';
+
+const LISTED_ALERTS = 50;
+
+export function describeDag(state: DagState): DagDescription {
+  const { spec, lastRun, missed } = state;
+  const busy = state.active.length > 0 ? 'running' : 'waiting';
+  return {
+    id: spec.id,
+    project: spec.project,
+    state: state.retired ? 'retired' : isHeld(state) ? 'paused' : busy,
+    why: why(state),
+    inputs: spec.inputs.map((input) => ({
+      asset: input.uri,
+      name: labelOf(input),
+      ...(state.counters[input.key] ?? noCounters()),
+    })),
+    runs: { ...state.ended },
+    lastRun: lastRun && { ...lastRun, at: iso(lastRun.at) },
+    timezone: spec.schedule?.timezone ?? null,
+    missedTicks: { count: missed.count, last: isoOrNull(missed.last) },
+    alerts: openAlerts(state).slice(0, LISTED_ALERTS),
+    backfills: state.backfills.map((backfill) => describeBackfill(state, backfill)),
+    problems: state.problems,
+  };
+}
+
+function openAlerts(state: DagState): Alert[] {
+  const alerts = Object.values(state.expectations).flatMap(({ open }) => open ?? []);
+  if (!state.spec.deadlines) return alerts;
+  for (const run of [...state.active, ...state.queue]) {
+    const subject = subjectOfRun(run);
+    if (subject) alerts.push(...missedDeadlines(state, subject));
+  }
+  for (const [key, { gate }] of indexOf(state).gates) {
+    const subject = gate.watch?.fired.length && alerts.length < LISTED_ALERTS ? subjectOf(key, gate) : undefined;
+    if (subject) alerts.push(...missedDeadlines(state, subject, missingOf(state, gate)));
+  }
+  return alerts;
+}

@@ -1,0 +1,99 @@
+import { show } from '../../model/errors.js';
+import { isoOrNull } from '../../model/time.js';
+import type { ConditionDescription, Hold, Why } from '../../model/views.js';
+import { RESET, SCHEDULE } from '../dag/clocks.js';
+import { gateAt, gateFor, indexOf } from '../dag/gates.js';
+import { leadingGate, missingOf, oldestKeys } from '../dag/missing.js';
+import { verdictOf } from '../dag/standing.js';
+import { type DagState, type Gate, isHeld } from '../dag/state.js';
+import { NO_KEY } from '../sieve.js';
+import { plural } from '../words.js';
+import { stateOfKey } from './calendar.js';
+import { holdsOf } from './holds.js';
+import { describeVerdict, needsOf } from './inputs.js';
+
+const LISTED_KEYS = 5;
+
+interface Account {
+  key: string;
+  gate: Gate;
+  condition: ConditionDescription | null;
+  holds: Hold[];
+}
+
+function accountOf(state: DagState, key: string): Account {
+  const gate = gateFor(state, key);
+  const verdict = verdictOf(state, gate);
+  return {
+    key,
+    gate,
+    condition: verdict && describeVerdict(state, key, gate, verdict),
+    holds: holdsOf(state, key, gate),
+  };
+}
+
+/** Why a DAG, or one partition of it, has not run. It reads what `decide` acts on, so the two cannot disagree. */
+export function why(state: DagState, partition?: string): Why {
+  const account = accountOf(state, partition ?? leadingGate(state).key);
+  const { key, gate, condition, holds } = account;
+  const { gates } = indexOf(state);
+  const open = gates.size - Number(gates.has(NO_KEY));
+  const isOverview = state.spec.partition !== undefined && partition === undefined;
+  const runs = (list: DagState['active']): string[] =>
+    list.filter((run) => (partition ?? run.partition) === run.partition).map(({ id }) => id);
+  const active = runs(state.active);
+  const standing = [
+    state.retired ? 'Retired.' : isHeld(state) && !isDue(state, gate) ? 'Paused.' : '',
+    active.length > 0 && !isDue(state, gate) ? `${plural(active.length, 'run')} active.` : '',
+    isOverview && key ? `${plural(open, 'partition')} open. ${show(key)}:` : '',
+  ];
+  return {
+    dag: state.spec.id,
+    summary: [...standing, summarise(state, account)].filter(Boolean).join(' '),
+    condition,
+    missing: [...new Set(missingOf(state, gate).map(({ uri }) => uri))],
+    holds,
+    active,
+    queued: runs(state.queue),
+    partition: key || null,
+    partitions: isOverview
+      ? {
+          open,
+          oldest: oldestKeys(state, LISTED_KEYS).map((each) => ({
+            key: each,
+            summary: summarise(state, accountOf(state, each)),
+          })),
+        }
+      : null,
+    waitingTick: isoOrNull(gate.tick?.logical),
+    nextTick: isoOrNull(state.clocks[SCHEDULE]?.ahead[0]?.at),
+    nextReset: isoOrNull(state.clocks[RESET]?.ahead[0]?.at),
+  };
+}
+
+function isDue(state: DagState, gate: Gate): boolean {
+  return gate.metAt !== undefined || state.queue.length > 0;
+}
+
+function summarise(state: DagState, { key, gate, condition, holds }: Account): string {
+  const { spec } = state;
+  const hold = holds.find(({ kind }) => kind !== 'tick' || state.stalled);
+  if (isDue(state, gate)) return hold ? `A run is due, but ${hold.message}.` : 'A run is about to start.';
+  const past = key && !gateAt(state, key) ? stateOfKey(state, key) : undefined;
+  if (past)
+    return past === 'running'
+      ? 'This partition is running.'
+      : `This partition ${past === 'done' ? 'has run' : 'ran and failed'}.`;
+
+  const clock = state.clocks[SCHEDULE];
+  const next = isoOrNull(clock?.ahead[0]?.at);
+  const ticks = next ? `The next tick is at ${next}.` : clock?.done ? 'Its schedule has ended.' : '';
+  if (!condition)
+    return spec.schedule ? ticks || 'Its first tick is being worked out.' : 'It runs only when triggered.';
+  const needs = condition.met ? '' : needsOf(condition);
+  if (gate.tick) return `The tick of ${isoOrNull(gate.tick.logical)} is waiting for ${needs}.`;
+  if (needs) return `Waiting for ${needs}. ${ticks}`.trim();
+  return spec.waitFor
+    ? `Its inputs are in. ${key ? 'No tick is waiting for them.' : ticks}`
+    : `Waiting for a new event. ${ticks}`.trim();
+}

@@ -1,0 +1,27 @@
+/** Whole numbers, both ends included. Lists of ranges are sorted, and their ranges never touch. */
+export type Range = [from: number, to: number];
+
+/** Adds a number, and says whether it is new. */
+export function addToRanges(ranges: Range[], n: number): boolean {
+  const at = ranges.findLastIndex(([from]) => from <= n);
+  const [below, above] = [ranges[at], ranges[at + 1]];
+  if (below && n <= below[1]) return false;
+  const joinsAbove = above?.[0] === n + 1;
+  if (below?.[1] === n - 1) {
+    below[1] = joinsAbove ? above[1] : n;
+    if (joinsAbove) ranges.splice(at + 1, 1);
+  } else if (joinsAbove) above[0] = n;
+  else ranges.splice(at + 1, 0, [n, n]);
+  return true;
+}
+
+export function sizeOfRanges(ranges: Range[]): number {
+  return ranges.reduce((sum, [from, to]) => sum + to - from + 1, 0);
+}
+
+/** The parts of `whole` that `ranges` leave out. */
+export function gapsIn([first, last]: Range, ranges: Range[]): Range[] {
+  const starts = [first, ...ranges.map(([, to]) => to + 1)];
+  const ends = [...ranges.map(([from]) => from - 1), last];
+  return starts.map((from, index): Range => [from, ends[index] as number]).filter(([from, to]) => from <= to);
+}

@@ -1,0 +1,97 @@
+import { invalid, show, within } from '../model/errors.js';
+import { isRecord, type JsonObject, toJson } from '../model/json.js';
+import { LIMITS } from '../model/limits.js';
+import type { TriggerRequest } from '../model/messages.js';
+import { checkOptions } from '../model/parse.js';
+import { type DagSpec, timePartitionOf } from '../model/spec.js';
+import { type Instant, toInstant } from '../model/time.js';
+import { unreadable } from './sieve.js';
+import { keyOfTick } from './time/answers.js';
+import { keyAt, ordinalOf, readKey } from './time/keys.js';
+import { parseInZone } from './time/zone.js';
+
+// What an operator typed, as the DAG's workflow needs it. This takes zone data, so it happens before the workflow.
+
+export interface TriggerOptions {
+  /** The run's id. A DAG's runs never share one. */
+  id?: string;
+  /** Checked against the DAG's `params` schema. */
+  params?: JsonObject;
+  /** Text with no offset is read in the DAG's zone. */
+  logicalDate?: Instant;
+  /** Needed if the DAG has partitions, unless it follows from `logicalDate`. */
+  partition?: string;
+}
+
+export function zoneOf(spec: DagSpec): string {
+  return spec.schedule?.timezone ?? timePartitionOf(spec)?.timezone ?? 'UTC';
+}
+
+/** A partition key in the spelling that the DAG uses. */
+export function toKey(spec: DagSpec, text: unknown): string {
+  const name = `dag ${show(spec.id)}`;
+  if (!spec.partition) throw invalid(`${name} has no partitions. Leave the partition out.`);
+  if (typeof text !== 'string' || text.trim() === '' || text.length > LIMITS.partitionLength) {
+    throw invalid(`${name}: a partition key must have 1 to ${LIMITS.partitionLength} characters, got ${show(text)}.`);
+  }
+  if (spec.partition === 'key') return text;
+  const key = readKey(text, spec.partition.grain, spec.partition.timezone);
+  if (key === null) throw invalid(`${name}: ${unreadable(text, spec.partition.grain)}.`);
+  return key;
+}
+
+export function toZonedInstant(value: unknown, what: string, zone: string, edge: 'start' | 'end' = 'start'): number {
+  const at = typeof value === 'string' ? parseInZone(value, zone, edge) : Number.NaN;
+  return Number.isNaN(at) ? toInstant(value, what) : at;
+}
+
+export function toTrigger(spec: DagSpec, options: TriggerOptions, defaultId: string): TriggerRequest {
+  const {
+    id = defaultId,
+    params,
+    logicalDate,
+    partition,
+  } = checkOptions(options, ['id', 'params', 'logicalDate', 'partition']);
+  const logical = logicalDate === undefined ? undefined : toZonedInstant(logicalDate, 'the logical date', zoneOf(spec));
+  const key =
+    partition === undefined
+      ? logical === undefined
+        ? undefined
+        : keyOfTick(logical, spec.partition)
+      : toKey(spec, partition);
+  return within(`dag ${show(spec.id)}`, () => {
+    if (spec.partition && key === undefined)
+      throw invalid('it has partitions. Say which one to run (--partition KEY).');
+    if (params !== undefined && !isRecord(params)) throw invalid(`params must be an object, got ${show(params)}.`);
+    return {
+      id,
+      params: params && (toJson(params, 'params', LIMITS.paramsBytes) as JsonObject),
+      logicalDate: logical,
+      partition: key,
+    };
+  });
+}
+
+const CALENDAR_KEYS = 10_000;
+
+/** The ends of a calendar, as keys. */
+export function toKeyRange(spec: DagSpec, range: { from?: string; to?: string }): { from?: string; to?: string } {
+  const name = `dag ${show(spec.id)}`;
+  if (!spec.partition) throw invalid(`${name} has no partitions. "tidegate runs ${spec.id}" lists its runs.`);
+  const time = timePartitionOf(spec);
+  const keyOfEdge = (text: string | undefined, edge: 'start' | 'end'): string | undefined => {
+    const at = time && typeof text === 'string' ? parseInZone(text, time.timezone, edge) : Number.NaN;
+    return time && !Number.isNaN(at)
+      ? keyAt(at, time.grain, time.timezone)
+      : text === undefined
+        ? text
+        : toKey(spec, text);
+  };
+  const [from, to] = [keyOfEdge(range.from, 'start'), keyOfEdge(range.to, 'end')];
+  if (from === undefined || to === undefined) return { from, to };
+  if (from > to) throw invalid(`${name}: the range runs backwards, from ${show(from)} to ${show(to)}. Swap its ends.`);
+  if (time && ordinalOf(to, time.grain) - ordinalOf(from, time.grain) >= CALENDAR_KEYS) {
+    throw invalid(`${name}: the range has more than ${CALENDAR_KEYS} keys, the limit. Narrow it.`);
+  }
+  return { from, to };
+}

@@ -1,0 +1,56 @@
+import { z } from 'zod';
+import { LIMITS } from './limits.js';
+import { lazy } from './parse.js';
+import type { ScheduleSpec, Tick } from './schedule.js';
+import { scheduleSchema } from './spec-schemas.js';
+
+/** What a backfill covers, both ends included: ticks by their `at`, time keys by their ordinal, or listed keys. */
+export type BackfillRange = { from: number; to: number } & (
+  | { by: 'tick'; schedule: ScheduleSpec }
+  | { by: 'key' }
+  | { by: 'list'; keys: string[] }
+);
+
+/** One run that a backfill may make. `position` is its place in the range. */
+export interface Slot {
+  position: number;
+  tick?: Tick;
+  key?: string;
+}
+
+export type Reprocess = 'none' | 'failed' | 'completed';
+
+export interface BackfillRequest {
+  id: string;
+  range: BackfillRange;
+  /** Its first and last slot, for people. */
+  labels: [string, string];
+  total: number;
+  newestFirst: boolean;
+  maxActiveRuns: number;
+  reprocess: Reprocess;
+  emit: boolean;
+}
+
+export const backfillSchema = lazy((): z.ZodType<BackfillRequest> => {
+  const ends = { from: z.int(), to: z.int() };
+  return z.strictObject({
+    id: z.string(),
+    range: z.discriminatedUnion('by', [
+      z.object({ ...ends, by: z.literal('tick'), schedule: scheduleSchema() }),
+      z.object({ ...ends, by: z.literal('key') }),
+      z.object({ ...ends, by: z.literal('list'), keys: z.array(z.string()) }),
+    ]),
+    labels: z.tuple([z.string(), z.string()]),
+    total: z.int(),
+    newestFirst: z.boolean(),
+    maxActiveRuns: z.int().min(1).max(LIMITS.activeRuns),
+    reprocess: z.enum(['none', 'failed', 'completed']),
+    emit: z.boolean(),
+  });
+});
+
+export const steerSchema = lazy(() =>
+  z.strictObject({ id: z.string(), action: z.enum(['pause', 'resume', 'cancel']) }),
+);
+export type SteerRequest = z.infer<ReturnType<typeof steerSchema>>;

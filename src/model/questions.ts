@@ -1,0 +1,117 @@
+import type { BackfillRange, Slot } from './backfill.js';
+import type { Entry, Step } from './event.js';
+import type { LogId } from './ids.js';
+import type { Position } from './messages.js';
+import type { RunEnding, Sieve, Span } from './run.js';
+import type { PartitionSpec, ScheduleSpec, Tick } from './schedule.js';
+
+// What a DAG's core cannot know by itself. It asks; the workflow or the simulator finds the answer.
+
+/** What an input's sieve makes of an event. */
+export type Sifted =
+  | { skip: string }
+  | {
+      /** The partitions that it goes to; `''` stands for all, or for a DAG that has none. */
+      keys: string[];
+      /** For a rollup: the ordinals of its own key, and of the first and last key beside it. */
+      part?: [ordinal: number, first: number, last: number];
+      /** For `changed`: hashes of what it is a version of, and of its version if it has one. */
+      version?: [subject: string, version?: string];
+    };
+
+/** Consecutive events that a DAG can treat as one. */
+export interface Segment extends Span {
+  /** The newest `at` among them. */
+  at: number;
+  step?: Step;
+  /** One for each input on the log. Left out where they take every event. */
+  sifted?: Sifted[];
+}
+
+export interface ReadQuestion extends Span {
+  type: 'read';
+  log: LogId;
+  sieves: Sieve[] | null;
+  /** Events of different times must not share a segment. */
+  timed: boolean;
+  /** About how many segments to give at most. */
+  limit: number;
+  /** The events themselves, if the DAG has them. */
+  entries?: Entry[];
+}
+
+export interface TicksQuestion {
+  type: 'ticks';
+  clock: string;
+  schedule: ScheduleSpec;
+  partition?: PartitionSpec;
+  after: number;
+  /** Leave out the ticks before the last one that is due by this time. */
+  skipTo?: number;
+}
+
+export interface SlotsQuestion {
+  type: 'slots';
+  backfill: string;
+  range: BackfillRange;
+  partition?: PartitionSpec;
+  newestFirst: boolean;
+  /** The position to go on from, itself included. */
+  next: number;
+}
+
+export type Lookup = ReadQuestion | TicksQuestion | SlotsQuestion;
+
+export interface ReadAnswer {
+  segments: Segment[];
+  /** The last seq looked at. Events up to here that no segment holds no longer exist. */
+  to: number;
+}
+
+export interface TicksAnswer {
+  ticks: Tick[];
+  skipped: number;
+  /** The schedule has no tick after these. */
+  done: boolean;
+}
+
+export interface SlotsAnswer {
+  slots: Slot[];
+  done: boolean;
+}
+
+export type LookupAnswer = ReadAnswer | TicksAnswer | SlotsAnswer;
+
+export interface Ending {
+  id: string;
+  state: RunEnding;
+  at: number;
+}
+
+/** Asks what has happened that the DAG may not have heard of yet. */
+export interface Survey {
+  dag: string;
+  askedAt: number;
+  logs: LogId[];
+  /** Ids of runs that may have ended. */
+  runs: string[];
+  /** First wait until upstream DAGs have no work for one of these partitions. Each has its count of arrivals. */
+  settle?: { keys: [key: string, arrivals: number][]; partition?: PartitionSpec; busy: string[] };
+}
+
+export interface SurveyAnswer {
+  positions: Position[];
+  endings: Ending[];
+  settled: string[];
+  /** The upstream DAGs that still have work. */
+  busy: string[];
+}
+
+/** The work that a DAG has due or under way, as a DAG that settles needs to know it. */
+export interface Busy {
+  /** The last seq of each log that has reached its gate. */
+  cursors: Record<LogId, number>;
+  partition?: PartitionSpec;
+  /** Partitions, with `''` for work that has none. */
+  keys: string[];
+}
