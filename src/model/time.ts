@@ -51,8 +51,23 @@ export function isoOrNull(at: number | null | undefined): string | null {
   return at === null || at === undefined ? null : iso(at);
 }
 
+/** In its two largest units, such as `2h 30m`. */
 export function formatDuration(millis: number): string {
-  return ms(millis);
+  const units = [
+    ['d', DAY],
+    ['h', HOUR],
+    ['m', MINUTE],
+    ['s', SECOND],
+    ['ms', 1],
+  ] as const;
+  const counts = units.map(([, size], index) =>
+    Math.floor((millis % (units[index - 1]?.[1] ?? Number.POSITIVE_INFINITY)) / size),
+  );
+  const first = counts.findIndex((count) => count > 0);
+  const parts = units.flatMap(([name], index) =>
+    index <= first + 1 && counts[index] ? [`${counts[index]}${name}`] : [],
+  );
+  return first === -1 ? '0ms' : parts.join(' ');
 }
 
 /** The earliest of the times that are set. */

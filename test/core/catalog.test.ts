@@ -1,7 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { accept, emptyCatalog, fold, outline } from '../../src/core/catalog/fold.js';
+import { accept, emptyCatalog, fold } from '../../src/core/catalog/fold.js';
 import { Directory } from '../../src/core/catalog/lookup.js';
+import { outline } from '../../src/core/catalog/outline.js';
 import { compileProject } from '../../src/define/project.js';
 import { alias, all, any, asset, dag } from '../../src/index.js';
 import { copy } from './driver.js';
