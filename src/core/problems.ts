@@ -1,4 +1,4 @@
-import { clip, invalid, messageOf, TidegateError } from '../model/errors.js';
+import { clip, invalid, messageOf, show, TidegateError } from '../model/errors.js';
 import { isRecord } from '../model/json.js';
 import { UNREADABLE } from '../model/messages.js';
 import { iso } from '../model/time.js';
@@ -35,5 +35,5 @@ export function handleOrReport(problems: Problems, what: string, now: number, ha
 }
 
 export function checkReadable(body: unknown): void {
-  if (isRecord(body) && UNREADABLE in body) throw invalid(`it is not JSON (${String(body[UNREADABLE])}).`);
+  if (isRecord(body) && UNREADABLE in body) throw invalid(`it is not JSON (${show(body[UNREADABLE])}).`);
 }
