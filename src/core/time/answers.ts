@@ -5,7 +5,7 @@ import { keyAt, keyOf } from './keys.js';
 import { ticksAfter, ticksBefore } from './timetable.js';
 
 const TICKS_AT_ONCE = 32;
-const SLOTS_AT_ONCE = 64;
+const SLOTS_AT_ONCE = 32;
 /** Skipped ticks are only counted, and only this far. */
 const MOST_COUNTED = 10_000;
 
