@@ -53,7 +53,9 @@ async function bundleWorkflows() {
       devtool: 'inline-nosources-source-map',
     }),
   });
-  writeFileSync(bundle, code);
+  // In the sandbox each use of a global is a slow call out of the context. On the same line, the source map still fits.
+  const builtIns = 'Object, Array, JSON, Math, Number, String, Symbol, Map, Set, Uint8Array, ArrayBuffer, Boolean';
+  writeFileSync(bundle, code.replace('var __TEMPORAL__;', `$& const { ${builtIns} } = globalThis;`));
 }
 
 if (!isFresh()) {
