@@ -25,6 +25,8 @@ export interface DevOptions extends ServerOptions {
   logger: Logger;
   /** Gives up the start, once what has been started is stopped again. */
   signal?: AbortSignal;
+  /** The server is up, and no task has run yet. */
+  onServer?(server: EmbeddedServer): Promise<void>;
   onReload?(deployment: Deployment): void;
   /** A save could not be loaded or deployed. The version before it stays live. */
   onBrokenSave?(error: unknown): void;
@@ -85,6 +87,8 @@ async function start(
   const server = await startServer(options);
   keep(() => server.stop());
   if (dataDir !== undefined) writeFileSync(join(dataDir, '.gitignore'), '*\n');
+
+  await options.onServer?.(server);
 
   // The user's TEMPORAL_* variables and profiles may point at production.
   const connection = { address: server.address, codec: options.codec, isolated: true };

@@ -78,9 +78,10 @@ async function launch(cli: string, options: ServerOptions): Promise<ServerPorts 
       await untilUsable(server, ports.port);
       return { server, ...ports };
     } catch (cause) {
+      const hasDied = !server.running;
       await server.stop(0);
-      // Another process can take a port between our look at it and the server's bind.
-      if (tries < PORT_TRIES && /address already in use/.test(server.stderr)) continue;
+      // Another process can take a port before the server binds it. For its inner ports, the server says nothing.
+      if (tries < PORT_TRIES && hasDied && /address already in use|^\s*$/.test(server.stderr)) continue;
       const said = server.stderr.trim().split('\n');
       const reason = said.findLast((line) => /^(error|panic):/i.test(line)) || said.at(-1) || messageOf(cause);
       const data = options.dataDir

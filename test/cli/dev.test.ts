@@ -67,6 +67,25 @@ test('a save reloads, a broken one changes nothing, and a restart keeps pending 
   await expect.poll(() => again.stdout).toMatch(/run data-.*: second/);
 });
 
+test("a task that connects by itself reaches dev's server, not the one in the user's settings", async () => {
+  const cli = await connected();
+  cli.write(
+    'dags.ts',
+    source(`import { connect } from 'tidegate/client';
+export const out = asset('out');
+export const job = dag('job', {}, (d) => d.task('t', async () => {
+  const tidegate = await connect();
+  await tidegate.publish(out, { id: 'from-task' });
+  await tidegate.close();
+}));`),
+  );
+  const dev = await cli.start(DEV);
+  await expect.poll(() => dev.stdout).toContain('tidegate status');
+  const tidegate = await client({ address: addressOf(dev) });
+  await tidegate.trigger('job');
+  await expect.poll(() => tidegate.events('out')).toMatchObject([{ id: 'from-task' }]);
+});
+
 test('Ctrl-C during the start leaves no process', async () => {
   const cli = folder(FILES);
   const child = cli.spawn(DEV);

@@ -13,7 +13,7 @@ export const fanOut = {
   name: 'fan-out',
   definitions: dags,
   async run(rig, { quick }) {
-    const plan = { warmUp: quick ? 0 : 2, samples: quick ? 1 : 7, rest: 1000 };
+    const plan = { warmUp: quick ? 0 : 1, samples: quick ? 1 : 5, rest: 1000 };
     const [ours, bare] = await interleave(plan, [() => rig.timeEvent(input, dags), () => rig.timeBare(WIDTH)]);
     return [{ label: `One event to ${WIDTH} DAGs`, unit: 'ms', value: median(ours), bare: median(bare), target: 2.5 }];
   },

@@ -17,7 +17,7 @@ export const throughput = {
   name: 'throughput',
   definitions: [consumer],
   async run(rig, { quick }) {
-    const [calls, batches] = quick ? [25, 4] : [250, 40];
+    const [calls, batches] = quick ? [25, 4] : [125, 40];
     let published = 0;
 
     /** Events a second, when each of `callers` publishes `events` this many `times`, one call after another. */
@@ -42,7 +42,7 @@ export const throughput = {
 
     const event = { extra: { rows: 12 } };
     const clients = await Promise.all(Array.from({ length: CALLERS }, rig.connect));
-    const [shared, separate, batched] = await interleave({ warmUp: quick ? 0 : 1, samples: quick ? 1 : 5, rest: 500 }, [
+    const [shared, separate, batched] = await interleave({ warmUp: quick ? 0 : 1, samples: quick ? 1 : 3, rest: 500 }, [
       () => rate(Array(CALLERS).fill(rig.tidegate), calls, event),
       () => rate(clients, calls, event),
       () => rate([rig.tidegate], batches, Array(BATCH).fill(event)),

@@ -1,3 +1,4 @@
+import { devNull } from 'node:os';
 import { type Command, Option } from 'commander';
 import { messageOf } from '../../model/errors.js';
 import { SECOND } from '../../model/time.js';
@@ -38,6 +39,7 @@ async function dev(file: string, flags: DevFlags): Promise<void> {
     patience: 15 * SECOND,
     async start(signal) {
       const { startDev } = await import('../../workers/dev.js');
+      let reach: string[] = [];
       const { server, deployment, failed, stop } = await startDev({
         ...flags,
         file,
@@ -46,18 +48,27 @@ async function dev(file: string, flags: DevFlags): Promise<void> {
         dataDir: DATA_DIR,
         codec: await codecIn(flags.codec),
         onProgress: (message) => print([message]),
+        async onServer({ address }) {
+          reach = await flagsToReach(address, flags);
+          pointTasksAt(address);
+        },
         onReload(reloaded) {
           warnAbout(reloaded);
           print([`Reloaded ${file}.`, ...deployLines(reloaded.report)]);
         },
         onBrokenSave: (error) => complain(`${messageOf(error)}\nThe last good version stays live.`),
       });
-      const reach = await flagsToReach(server.address, flags);
       print(welcomeLines({ file, server, deployment, dataDir: DATA_DIR, reach }));
       warnAbout(deployment);
       return { ended: failed, stop };
     },
   });
+}
+
+/** A task that connects by itself, or a program that it starts, must not reach the user's real Temporal. */
+function pointTasksAt(address: string): void {
+  for (const name of Object.keys(process.env)) if (name.startsWith('TEMPORAL_')) delete process.env[name];
+  Object.assign(process.env, { TEMPORAL_ADDRESS: address, TEMPORAL_CONFIG_FILE: devNull });
 }
 
 /** What another command needs so as to reach this server, whatever the user's own settings say. */
