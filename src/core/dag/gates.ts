@@ -113,7 +113,8 @@ export function finishedAt(state: DagState, key: string): Finished | undefined {
   const { spec } = state;
   if (key === NO_KEY) return undefined;
   const known = state.finished[slot(key)];
-  if (known) return known;
+  // Beside "on", a tick's run takes no events, and says nothing of what data has come for its key.
+  if (known || (spec.schedule && !spec.waitFor)) return known;
   const period = periodOf(spec, key, undefined);
   return period && outcomeAt(state.ledger, period[0]) ? ranWithEverything(state) : undefined;
 }
