@@ -23,9 +23,11 @@ export function jsonOption(): Option {
 
 export function numberOption(flags: string, description: string, least: number, most: number): Option {
   const option = new Option(flags, description);
-  return option.argParser((text) =>
-    wholeNumber(/^\d+$/.test(text) ? Number(text) : text, `${option.long}`, least, most),
-  );
+  return option.argParser((text) => numberIn(text, `${option.long}`, least, most));
+}
+
+export function numberIn(text: string, what: string, least: number, most: number): number {
+  return wholeNumber(/^\d+$/.test(text) ? Number(text) : text, what, least, most);
 }
 
 export function durationOption(flags: string, description: string): Option {

@@ -2,6 +2,7 @@
 import { createRequire } from 'node:module';
 import { Command, CommanderError, Help } from 'commander';
 import { messageOf } from '../model/errors.js';
+import { addBackfill } from './commands/backfill.js';
 import { addCheck } from './commands/check.js';
 import { addControls } from './commands/control.js';
 import { addDeploy } from './commands/deploy.js';
@@ -27,7 +28,18 @@ const program = new Command('tidegate')
   })
   .exitOverride();
 
-for (const add of [addInit, addDev, addCheck, addDeploy, addWorker, addPublish, addInspection, addGraph, addControls]) {
+for (const add of [
+  addInit,
+  addDev,
+  addCheck,
+  addDeploy,
+  addWorker,
+  addPublish,
+  addInspection,
+  addGraph,
+  addControls,
+  addBackfill,
+]) {
   add(program);
 }
 

@@ -1,6 +1,8 @@
 import type { Command } from 'commander';
+import type { TriggerOptions } from '../../client/index.js';
 import { plural } from '../../core/words.js';
 import { type ClientFlags, connecting, withClient } from '../connection.js';
+import { parseJson } from '../event-file.js';
 import { jsonOption } from '../flags.js';
 import { answer } from '../output.js';
 import { triggerLines } from '../render/runs.js';
@@ -12,9 +14,13 @@ export function addControls(program: Command): void {
   onDag('trigger')
     .description('start a run that takes no events')
     .option('--id <id>', "the run's id")
-    .action((dag: string, flags: ClientFlags & { id?: string }) =>
+    .option('--params <json>', "a JSON object, checked against the DAG's params", parseParams)
+    .option('--logical-date <time>', "the run's logical date; with no offset it is in the DAG's zone")
+    .option('--partition <key>', 'the partition to run')
+    .action((dag: string, flags: ClientFlags & TriggerOptions) =>
       withClient(flags, async (tidegate) => {
-        const { id } = await tidegate.trigger(dag, { id: flags.id });
+        const { params, logicalDate, partition } = flags;
+        const { id } = await tidegate.trigger(dag, { id: flags.id, params, logicalDate, partition });
         // The run exists by now. To fail here would invite a second one.
         const why = await tidegate.why(dag).catch(() => undefined);
         answer(flags, { dag, id, holds: why?.queued.includes(id) ? why.holds : [] }, triggerLines);
@@ -38,8 +44,14 @@ export function addControls(program: Command): void {
   onDag('discard')
     .description("throw away a DAG's pending events; they stay in their logs")
     .option('--asset <asset>', 'only those of this input')
-    .action(async (dag: string, flags: ClientFlags & { asset?: string }) => {
-      const result = await withClient(flags, (tidegate) => tidegate.discard(dag, { asset: flags.asset }));
+    .option('--partition <key>', 'only those of this partition')
+    .action(async (dag: string, flags: ClientFlags & { asset?: string; partition?: string }) => {
+      const { asset, partition } = flags;
+      const result = await withClient(flags, (tidegate) => tidegate.discard(dag, { asset, partition }));
       answer(flags, result, ({ discarded }) => [`Discarded ${plural(discarded, 'pending event')} of ${dag}.`]);
     });
+}
+
+function parseParams(text: string): unknown {
+  return parseJson(text, '--params', `Quote it for your shell, as in --params '{"full":true}'.`);
 }

@@ -1,10 +1,12 @@
 import type { Command } from 'commander';
 import { type ClientFlags, connecting, withClient } from '../connection.js';
-import { jsonOption, numberOption } from '../flags.js';
+import { jsonOption, numberIn, numberOption } from '../flags.js';
 import { answer } from '../output.js';
+import { calendarLines } from '../render/calendar.js';
 import { eventsLines } from '../render/events.js';
 import { runLines, runsLines } from '../render/runs.js';
 import { statusLines } from '../render/status.js';
+import { traceLines } from '../render/trace.js';
 import { whyLines } from '../render/why.js';
 
 interface PageFlags extends ClientFlags {
@@ -24,8 +26,30 @@ export function addInspection(program: Command): void {
   reading('why')
     .description('show why a DAG has not run')
     .argument('<dag>', "the DAG's id")
-    .action(async (dag: string, flags: ClientFlags) => {
-      answer(flags, await withClient(flags, (tidegate) => tidegate.why(dag)), whyLines);
+    .option('--partition <key>', 'why this partition has not')
+    .action(async (dag: string, flags: ClientFlags & { partition?: string }) => {
+      const { partition } = flags;
+      answer(flags, await withClient(flags, (tidegate) => tidegate.why(dag, { partition })), whyLines);
+    });
+
+  reading('trace')
+    .description('show what became of an event in each DAG, and what it led to')
+    .argument('<asset>', "an asset's name or URI, or an alias")
+    .argument('<seq>', 'the event\'s number, as "events" lists it', (text) =>
+      numberIn(text, 'seq', 1, Number.MAX_SAFE_INTEGER),
+    )
+    .action(async (asset: string, seq: number, flags: ClientFlags) => {
+      answer(flags, await withClient(flags, (tidegate) => tidegate.trace(asset, seq)), traceLines);
+    });
+
+  reading('calendar')
+    .description("show a DAG's partitions: waiting, running, done and failed")
+    .argument('<dag>', "the DAG's id")
+    .option('--from <start>', 'the first key or date (default: the newest keys are shown)')
+    .option('--to <end>', 'the last key or date')
+    .action(async (dag: string, flags: ClientFlags & { from?: string; to?: string }) => {
+      const { from, to } = flags;
+      answer(flags, await withClient(flags, (tidegate) => tidegate.calendar(dag, { from, to })), calendarLines);
     });
 
   reading('runs')

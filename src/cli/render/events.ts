@@ -1,7 +1,7 @@
 import type { AssetEvent, EventSource, Receipt } from '../../client/index.js';
 import { plural } from '../../core/words.js';
 import { clip } from '../../model/errors.js';
-import { type Cell, table, time } from './text.js';
+import { sparseTable, time } from './text.js';
 
 export function receiptLines({ id, seq, duplicate }: Receipt): string[] {
   if (duplicate) return [`Event ${id} is a duplicate: the log has it, and nothing was added.`];
@@ -14,24 +14,19 @@ export function receiptsLines(receipts: Receipt[]): string[] {
   return [`Published ${plural(receipts.length - duplicates, 'event')}${note}.`];
 }
 
-export function eventsLines(events: AssetEvent[]): string[] {
+export function eventsLines(events: AssetEvent[], { withAsset = false } = {}): string[] {
   if (events.length === 0) return ['No events.'];
   const mixed = events.some(({ asset, aliases }) => aliases.length > 0 || asset !== events[0]?.asset);
-  const all: [string, (event: AssetEvent) => Cell][] = [
-    ['SEQ', ({ seq }) => seq],
-    ['AT', ({ at }) => time(at)],
-    ['ID', ({ id }) => id],
-    ['ASSET', ({ asset }) => (mixed ? asset : null)],
-    ['PARTITION', ({ partition }) => partition],
-    ['VERSION', ({ version }) => version],
-    ['SOURCE', ({ source }) => sourceOf(source)],
-    ['EXTRA', ({ extra }) => clip(JSON.stringify(extra), 200)],
-  ];
-  const columns = all.filter(([, cell]) => events.some((event) => cell(event) !== null));
-  return table(
-    columns.map(([heading]) => heading),
-    events.map((event) => columns.map(([, cell]) => cell(event))),
-  );
+  return sparseTable(events, {
+    SEQ: ({ seq }) => seq,
+    AT: ({ at }) => time(at),
+    ID: ({ id }) => id,
+    ASSET: ({ asset }) => (withAsset || mixed ? asset : null),
+    PARTITION: ({ partition }) => partition,
+    VERSION: ({ version }) => version,
+    SOURCE: ({ source }) => sourceOf(source),
+    EXTRA: ({ extra }) => clip(JSON.stringify(extra), 200),
+  });
 }
 
 function sourceOf(source: EventSource | null): string | null {

@@ -2,15 +2,16 @@ import type { DeployReport } from '../../client/deploy.js';
 import { listOf, plural } from '../../core/words.js';
 import { isAlias, type LogId } from '../../model/ids.js';
 import { labelOf, outletsOf, type ProjectSpec } from '../../model/spec.js';
+import { previewLines, previewOf, type SchedulePreview } from './schedule.js';
 import { paragraphs, table } from './text.js';
 
 export interface ProjectSummary {
   project: string;
-  dags: { id: string; inputs: string[]; outlets: string[]; tasks: string[] }[];
+  dags: { id: string; inputs: string[]; outlets: string[]; tasks: string[]; schedule: SchedulePreview | null }[];
   assets: { kind: 'asset' | 'alias'; name: string; uri: string; hasSchema: boolean }[];
 }
 
-export function summaryOf({ name, dags, logs }: ProjectSpec): ProjectSummary {
+export function summaryOf({ name, dags, logs }: ProjectSpec, now: number): ProjectSummary {
   const names = new Map(logs.map((spec) => [spec.log, labelOf(spec)]));
   const named = (ids: LogId[]): string[] => [...new Set(ids)].map((log) => names.get(log) ?? log);
   return {
@@ -20,6 +21,7 @@ export function summaryOf({ name, dags, logs }: ProjectSpec): ProjectSummary {
       inputs: named(dag.inputs.map(({ log }) => log)),
       outlets: named(outletsOf(dag)),
       tasks: dag.tasks.map(({ id }) => id),
+      schedule: previewOf(dag, now),
     })),
     assets: logs.map((spec) => ({
       kind: isAlias(spec.log) ? 'alias' : 'asset',
@@ -45,6 +47,7 @@ export function checkLines(file: string, { project, dags, assets }: ProjectSumma
         kind === 'alias' ? '(an alias)' : uri,
       ]),
     ),
+    ...dags.map(({ id, schedule }) => (schedule ? previewLines(id, schedule) : [])),
   );
 }
 

@@ -1,15 +1,22 @@
 import type { Hold, RunDescription, RunSummary } from '../../client/index.js';
 import { listOf } from '../../core/words.js';
 import { formatDuration } from '../../model/time.js';
-import { paragraphs, table, time } from './text.js';
+import { paragraphs, sparseTable, table, time } from './text.js';
 import { holdLines } from './why.js';
 
 export function runsLines(runs: RunSummary[]): string[] {
   if (runs.length === 0) return ['No runs.'];
-  return table(
-    ['DAG', 'RUN', 'STATE', 'CAUSE', 'EVENTS', 'STARTED', 'TOOK'],
-    runs.map((run) => [run.dag, run.id, run.state, run.cause, run.events, time(run.startedAt), took(run)]),
-  );
+  return sparseTable(runs, {
+    DAG: ({ dag }) => dag,
+    RUN: ({ id }) => id,
+    STATE: ({ state }) => state,
+    CAUSE: ({ cause }) => cause,
+    'LOGICAL DATE': ({ logicalDate }) => time(logicalDate),
+    PARTITION: ({ partition }) => partition,
+    EVENTS: ({ events }) => events,
+    STARTED: ({ startedAt }) => time(startedAt),
+    TOOK: took,
+  });
 }
 
 export function runLines(run: RunDescription): string[] {

@@ -1,6 +1,8 @@
 import type { AssetDescription, DagDescription, Status } from '../../client/index.js';
 import { plural } from '../../core/words.js';
 import type { Problems } from '../../model/views.js';
+import { BACKFILL_HEADING, backfillRow } from './backfill.js';
+import { zoned } from './schedule.js';
 import { type Cell, paragraphs, table, time } from './text.js';
 
 const COUNTERS = ['received', 'consumed', 'pending', 'filtered', 'expired', 'discarded'] as const;
@@ -17,7 +19,14 @@ export function statusLines({ dags, assets, stopped }: Status): string[] {
         inputs.map((input) => [id, input.name, ...COUNTERS.map((counter) => input[counter])]),
       ),
     ),
+    table(['DAG', 'INPUT', 'FILTERED', 'LAST SEQ', 'BECAUSE'], dags.flatMap(reasonRows)),
+    table(['DAG', 'ZONE', 'NEXT TICK', 'MISSED TICKS'], dags.flatMap(scheduleRows)),
+    table(['DAG', ...BACKFILL_HEADING], dags.flatMap(openBackfillRows)),
     table(['ASSET', 'EVENTS', 'NEWEST', 'DUPLICATES', 'DEDUPE REACHES'], assets.map(assetRow)),
+    table(
+      ['DAG', 'OPEN ALERT', 'SINCE', 'MESSAGE'],
+      dags.flatMap(({ alerts }) => alerts.map(({ dag, kind, at, message }) => [dag, kind, time(at), message])),
+    ),
     [
       ...assets.flatMap(failingConsumers),
       ...dags.flatMap(({ id, problems }) => problemLines(`dag ${id}`, problems)),
@@ -30,6 +39,21 @@ export function statusLines({ dags, assets, stopped }: Status): string[] {
 function dagRow({ id, state, runs, lastRun, why }: DagDescription): Cell[] {
   const counts = Object.entries(runs).flatMap(([ending, count]) => (count > 0 ? [`${count} ${ending}`] : []));
   return [id, state, counts.join(', ') || null, lastRun && `${lastRun.state} ${time(lastRun.at)}`, why.summary];
+}
+
+function reasonRows({ id, inputs }: DagDescription): Cell[][] {
+  return inputs.flatMap(({ name, reasons }) => reasons.map(({ count, seq, reason }) => [id, name, count, seq, reason]));
+}
+
+function scheduleRows({ id, timezone, why, missedTicks: { count, last } }: DagDescription): Cell[][] {
+  if (timezone === null) return [];
+  const missed = last ? `${count}, the last for ${zoned(last, timezone)}` : count;
+  return [[id, timezone, why.nextTick && zoned(why.nextTick, timezone), missed]];
+}
+
+function openBackfillRows({ id, backfills }: DagDescription): Cell[][] {
+  const open = backfills.filter(({ state }) => state === 'running' || state === 'paused');
+  return open.map((backfill) => [id, ...backfillRow(backfill)]);
 }
 
 function assetRow({ kind, name, events, lastAt, duplicates, dedupeSince }: AssetDescription): Cell[] {

@@ -29,6 +29,15 @@ export function table(heading: string[], rows: Cell[][]): string[] {
   return cells.map((row) => row.map(pad).join('  '));
 }
 
+/** A table that leaves out each column in which no item has anything. */
+export function sparseTable<T>(items: T[], columns: Record<string, (item: T) => Cell>): string[] {
+  const used = Object.entries(columns).filter(([, cell]) => items.some((item) => cell(item) !== null));
+  return table(
+    used.map(([heading]) => heading),
+    items.map((item) => used.map(([, cell]) => cell(item))),
+  );
+}
+
 /** The blocks that have lines, with a blank line between them. */
 export function paragraphs(...blocks: string[][]): string[] {
   return blocks.filter((block) => block.length > 0).flatMap((block, index) => (index === 0 ? block : ['', ...block]));

@@ -3,15 +3,36 @@ import { type TreeLine, treeLines } from '../../core/explain/tree.js';
 import { listOf } from '../../core/words.js';
 import { paragraphs, time } from './text.js';
 
-export function whyLines({ dag, summary, condition, missing, holds, active, queued }: Why): string[] {
+export function whyLines(why: Why): string[] {
+  const { dag, summary, condition, partition, partitions } = why;
   const listed = (heading: string, items: string[]): string[] =>
     items.length > 0 ? [`${heading}: ${listOf(items)}`] : [];
-  return paragraphs([`${dag}: ${summary}`], condition ? treeLines(condition).map(branch) : [], [
-    ...listed('Missing', missing),
-    ...holdLines(holds),
-    ...listed('Active runs', active),
-    ...listed('Queued runs', queued),
-  ]);
+  const timed = (heading: string, at: string | null): string[] => (at ? [`${heading}: ${time(at)}`] : []);
+  const subject = partition !== null && !partitions ? `${dag}, partition ${partition}` : dag;
+  return paragraphs(
+    [`${subject}: ${summary}`],
+    condition ? treeLines(condition).map(branch) : [],
+    [
+      ...listed('Missing', why.missing),
+      ...holdLines(why.holds),
+      ...listed('Active runs', why.active),
+      ...listed('Queued runs', why.queued),
+      ...timed('Waiting tick', why.waitingTick),
+      ...timed('Next tick', why.nextTick),
+      ...timed('Next reset', why.nextReset),
+    ],
+    partitions ? partitionLines(dag, partitions) : [],
+  );
+}
+
+function partitionLines(dag: string, { open, oldest }: NonNullable<Why['partitions']>): string[] {
+  // The summary and the tree are about the oldest.
+  if (open < 2) return [];
+  return [
+    open > oldest.length ? `The oldest ${oldest.length} of ${open} open partitions:` : 'Open partitions:',
+    ...oldest.map(({ key, summary }) => `  ${key}  ${summary}`),
+    `Look at one with: tidegate why ${dag} --partition KEY`,
+  ];
 }
 
 export function holdLines(holds: Hold[]): string[] {

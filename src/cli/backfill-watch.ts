@@ -1,0 +1,80 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { BackfillDescription, Tidegate } from '../client/index.js';
+import { plural } from '../core/words.js';
+import { type ErrorCode, show, TidegateError } from '../model/errors.js';
+import { MINUTE } from '../model/time.js';
+import { LiveLine } from './live-line.js';
+import { answer, complain, exit, type JsonFlag } from './output.js';
+import { backfillCommand, progressBar, progressLine } from './render/backfill.js';
+
+const POLL = 500;
+const LONGEST_OUTAGE = 5 * MINUTE;
+const OUTAGES: ErrorCode[] = ['no-server', 'no-worker', 'busy'];
+const INTERRUPTED = 130;
+
+/** Shows a backfill's progress until it ends, and fails unless it ran to its end with no failed run. */
+export async function watchBackfill(tidegate: Tidegate, dag: string, id: string, flags: JsonFlag): Promise<void> {
+  const comeBack = `Watch it again with: ${backfillCommand(dag, 'watch', id)}`;
+  const line = new LiveLine(flags.json ? process.stderr : process.stdout);
+  process.once('SIGINT', () => {
+    line.keep();
+    complain(
+      `Stopped watching. The backfill goes on.\n${comeBack}\nEnd it with: ${backfillCommand(dag, 'cancel', id)}`,
+    );
+    void exit(INTERRUPTED);
+  });
+
+  let backfill: BackfillDescription;
+  try {
+    backfill = await follow(tidegate, dag, id, (progress, note) => {
+      if (line.isLive) line.show(progressBar(progress, note));
+      else if (!flags.json) line.show(progressLine(progress, note));
+    });
+  } catch (error) {
+    throw isOutage(error) ? new TidegateError(error.code, `${error.message} ${comeBack}`, { cause: error }) : error;
+  } finally {
+    line.keep();
+  }
+
+  if (flags.json) answer(flags, backfill, () => []);
+  if (backfill.state === 'cancelled') throw new Error(`backfill ${id} was cancelled.`);
+  if (backfill.failed > 0) {
+    throw new Error(
+      `${plural(backfill.failed, 'run')} of backfill ${id} failed. "tidegate runs ${dag}" lists the runs; --reprocess failed tries again.`,
+    );
+  }
+}
+
+function isOutage(error: unknown): error is TidegateError {
+  return error instanceof TidegateError && OUTAGES.includes(error.code);
+}
+
+async function follow(
+  tidegate: Tidegate,
+  dag: string,
+  id: string,
+  report: (backfill: BackfillDescription, note?: string) => void,
+): Promise<BackfillDescription> {
+  let backfill: BackfillDescription | undefined;
+  for (let heardAt = Date.now(); ; await sleep(POLL)) {
+    try {
+      backfill = await find(tidegate, dag, id);
+      heardAt = Date.now();
+      const isIdle = backfill.state === 'running' && backfill.active === 0;
+      const isHeld = isIdle && (await tidegate.why(dag)).holds.some(({ kind }) => kind === 'paused');
+      report(backfill, isHeld ? 'the DAG is paused' : undefined);
+      if (backfill.state === 'done' || backfill.state === 'cancelled') return backfill;
+    } catch (error) {
+      if (!isOutage(error) || Date.now() - heardAt > LONGEST_OUTAGE) throw error;
+      if (backfill) report(backfill, `waiting for ${error.code === 'no-worker' ? 'a worker' : 'Temporal'}`);
+      else complain(`${error.message} Trying again.`);
+    }
+  }
+}
+
+async function find(tidegate: Tidegate, dag: string, id: string): Promise<BackfillDescription> {
+  const backfill = (await tidegate.backfills(dag)).find((each) => each.id === id);
+  if (backfill) return backfill;
+  const remedy = `"tidegate backfill ${dag} --list" lists its backfills.`;
+  throw new TidegateError('not-found', `dag ${show(dag)} has no backfill ${show(id)}. ${remedy}`);
+}

@@ -1,0 +1,58 @@
+import type { BackfillDescription, PlannedRun } from '../../client/index.js';
+import { plural } from '../../core/words.js';
+import { type Cell, paragraphs, sparseTable, table, time } from './text.js';
+
+const BAR_WIDTH = 20;
+
+export const BACKFILL_HEADING = ['BACKFILL', 'STATE', 'FROM', 'TO', 'EMITS', 'PROGRESS'];
+
+export function backfillRow(backfill: BackfillDescription): Cell[] {
+  const { id, state, from, to, emit } = backfill;
+  return [id, state, from, to, emit ? 'yes' : 'no', tally(backfill)];
+}
+
+export function backfillsLines(backfills: BackfillDescription[]): string[] {
+  return backfills.length === 0 ? ['No backfills.'] : table(BACKFILL_HEADING, backfills.map(backfillRow));
+}
+
+export function backfillCommand(dag: string, action: 'watch' | 'cancel', id: string): string {
+  return `tidegate backfill ${dag} --${action} ${id}`;
+}
+
+export function startLine(dag: string, { id, from, to, total }: BackfillDescription): string {
+  return `Started backfill ${id} of ${dag}: ${total === 1 ? from : `${from} to ${to}, ${total} in all`}.`;
+}
+
+export function progressLine(backfill: BackfillDescription, note?: string): string {
+  return `Backfill ${backfill.id} is ${backfill.state}: ${tally(backfill)}${note ? `; ${note}` : ''}.`;
+}
+
+export function progressBar(backfill: BackfillDescription, note?: string): string {
+  const filled = Math.floor((BAR_WIDTH * finished(backfill)) / backfill.total);
+  return `${'█'.repeat(filled).padEnd(BAR_WIDTH, '░')} ${note ?? backfill.state}: ${tally(backfill)}`;
+}
+
+export function planLines(plan: PlannedRun[]): string[] {
+  const count = plan.filter(({ runs }) => runs).length;
+  const rest = count < plan.length ? `, and skip ${plan.length - count} that ran before (see --reprocess)` : '';
+  return paragraphs(
+    sparseTable(plan, {
+      'LOGICAL DATE': ({ logicalDate }) => time(logicalDate),
+      PARTITION: ({ partition }) => partition,
+      'LAST RUN': ({ last }) => last,
+      WOULD: ({ runs }) => (runs ? 'run' : 'skip'),
+    }),
+    [`It would start ${plural(count, 'run')}${rest}. Nothing was started.`],
+  );
+}
+
+function finished({ success, failed, skipped }: BackfillDescription): number {
+  return success + failed + skipped;
+}
+
+function tally(backfill: BackfillDescription): string {
+  const { success: succeeded, failed, skipped, active, total } = backfill;
+  const counts = Object.entries({ succeeded, failed, skipped, active }).filter(([, count]) => count > 0);
+  const detail = counts.map(([name, count]) => `${count} ${name}`).join(', ');
+  return `${finished(backfill)}/${total}${detail && ` (${detail})`}`;
+}

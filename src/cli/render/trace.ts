@@ -1,0 +1,37 @@
+import type { AssetEvent, EventFate, Trace } from '../../client/index.js';
+import { eventsLines } from './events.js';
+import { paragraphs, shellWord, sparseTable } from './text.js';
+
+const FATES: Record<EventFate['fate'], string> = {
+  taken: 'taken',
+  pending: 'pending',
+  filtered: 'filtered',
+  expired: 'expired',
+  discarded: 'discarded',
+  undelivered: 'not yet delivered',
+  unseen: 'published before the DAG was deployed',
+  unknown: 'too old for the DAG to remember',
+};
+
+export function traceLines({ event, fates }: Trace): string[] {
+  if (fates.length === 0) return paragraphs(eventsLines([event]), ['No DAG waits for this asset.']);
+  // One run can take an event through several inputs.
+  const ledTo = new Map(fates.flatMap((fate) => fate.ledTo).map((each) => [traceCommand(each), each]));
+  const [follow] = ledTo.keys();
+  return paragraphs(
+    eventsLines([event]),
+    sparseTable(fates, {
+      DAG: ({ dag }) => dag,
+      FATE: ({ fate }) => FATES[fate],
+      PARTITION: ({ partition }) => partition,
+      RUN: ({ run }) => run,
+      REASON: ({ reason }) => reason,
+    }),
+    follow ? ['It led to:', ...eventsLines([...ledTo.values()], { withAsset: true })] : [],
+    follow ? [`Follow ${ledTo.size === 1 ? 'it' : 'one'} with: ${follow}`] : [],
+  );
+}
+
+function traceCommand({ asset, seq }: AssetEvent): string {
+  return `tidegate trace ${shellWord(asset)} ${seq}`;
+}
