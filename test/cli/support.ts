@@ -12,7 +12,7 @@ const MAIN = join(ROOT, 'dist/cli/main.js');
 
 /** A definitions file with the usual imports. */
 export function source(body) {
-  return `import { all, any, asset, dag } from 'tidegate';\nimport { z } from 'zod';\n${body}\n`;
+  return `import { all, any, asset, cron, dag } from 'tidegate';\nimport { z } from 'zod';\n${body}\n`;
 }
 
 /** A temporary folder in which the built CLI runs, with none of the developer's own Temporal settings. */

@@ -1,0 +1,42 @@
+// One report for each Seoul business day. After `npm run build`, from the repository's root:
+//
+//   npx tidegate check examples/business-day/dags.ts    # the next ticks
+//   npx tidegate dev examples/business-day/dags.ts
+//
+// In a second terminal:
+//
+//   npx tidegate publish orders
+//   npx tidegate why daily-report
+//
+// It first runs on the next business day. Alerts go to the Slack webhook in TIDEGATE_CONN_ALERTS.
+import { all, asset, cron, dag, slack } from 'tidegate';
+import { holidays } from './holidays.js';
+
+const timezone = 'Asia/Seoul';
+
+export const orders = asset('s3://seoul/orders', { name: 'orders' });
+export const products = asset('s3://seoul/products', { name: 'products' });
+export const adSpend = asset('s3://seoul/ad-spend', { name: 'ad-spend' });
+
+export const dailyReport = dag(
+  'daily-report',
+  {
+    // From 00:30 on each business day it waits for its data, and runs once.
+    schedule: cron('30 0 * * MON-FRI', { timezone, except: holidays }),
+    // At 08:00 it stops waiting for ad spend.
+    waitFor: all(orders, products, adSpend.waitAtMost('7.5h')),
+    // Yesterday's leftovers go at midnight, before the tick can take them.
+    resetAt: cron('@daily', { timezone }),
+    // With no report by 09:00, it says what is missing.
+    expect: [{ by: cron('0 9 * * MON-FRI', { timezone, except: holidays }), notify: slack('alerts') }],
+  },
+  (d) => {
+    d.task('report', (ctx) => {
+      ctx.log('reporting', {
+        day: ctx.logicalDate?.toLocaleDateString('en-CA', { timeZone: timezone }),
+        orderFiles: ctx.triggering(orders).count,
+        withAdSpend: !ctx.missing.includes(adSpend.uri),
+      });
+    });
+  },
+);
