@@ -1,9 +1,15 @@
 import { cpus, totalmem } from 'node:os';
 import { parseArgs } from 'node:util';
 import { openRig } from './rig.js';
+import { backfill } from './workloads/backfill.js';
+import { catchUp } from './workloads/catch-up.js';
 import { chain } from './workloads/chain.js';
 import { fanOut } from './workloads/fan-out.js';
+import { idle } from './workloads/idle.js';
 import { latency } from './workloads/latency.js';
+import { openKeys } from './workloads/open-keys.js';
+import { pending } from './workloads/pending.js';
+import { rules } from './workloads/rules.js';
 import { throughput } from './workloads/throughput.js';
 
 /**
@@ -13,6 +19,7 @@ import { throughput } from './workloads/throughput.js';
  * @property {number} value
  * @property {number} [bare] The same figure for bare Temporal.
  * @property {number} [target] The most that `value / bare` may be.
+ * @property {number} [limit] The most that `value` may be, where there is no bare figure.
  *
  * @typedef {object} Workload
  * @property {string} name
@@ -21,7 +28,7 @@ import { throughput } from './workloads/throughput.js';
  */
 
 /** @type {Workload[]} */
-const WORKLOADS = [latency, fanOut, chain, throughput];
+const WORKLOADS = [latency, rules, fanOut, chain, throughput, idle, catchUp, backfill, openKeys, pending];
 
 function readArguments() {
   const names = WORKLOADS.map(({ name }) => name);
@@ -38,10 +45,12 @@ function readArguments() {
 }
 
 /** @param {Row} row */
-function cells({ label, unit, value, bare, target }) {
+function cells({ label, unit, value, bare, target, limit }) {
   const figure = (n) => `${n.toLocaleString('en-US', { maximumFractionDigits: n < 100 ? 1 : 0 })} ${unit}`;
+  const judge = (most, met) => `at most ${most}: ${met ? 'met' : 'MISSED'}`;
+  if (limit !== undefined) return [label, figure(value), '', '', judge(figure(limit), value <= limit)];
   if (bare === undefined) return [label, figure(value), '', '', ''];
-  const verdict = target === undefined ? '' : `at most ${target}: ${value / bare <= target ? 'met' : 'MISSED'}`;
+  const verdict = target === undefined ? '' : judge(target, value / bare <= target);
   return [label, figure(value), figure(bare), (value / bare).toFixed(2), verdict];
 }
 
