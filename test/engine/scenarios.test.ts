@@ -39,7 +39,7 @@ describe.each([undefined, 1, 2, 3, 5])('continuing as new every %s turns', (turn
     await s.received('consumer', 3);
     await expect
       .poll(() => consumer.runs.flat().sort())
-      .toEqual(['producer/r/x/1', 'producer/r/y/1', 'producer/r/z/1']);
+      .toEqual(['x', 'y', 'z'].map((task) => expect.stringMatching(`^producer/r/\\w+/${task}/1$`)));
   });
 
   test('a task that adds two assets to one alias gives an event on each, and one run with both (42189)', async () => {
