@@ -10,13 +10,16 @@ import { report } from '../core/problems.js';
 import { messageOf } from '../model/errors.js';
 import { type Deployment, type Generation, SIGNAL } from '../model/messages.js';
 import type { Lookup } from '../model/questions.js';
-import { earliest } from '../model/time.js';
+import { earliest, SECOND } from '../model/time.js';
 import { answerOperators } from './dag-handlers.js';
 import { dagDetails } from './details.js';
 import { lookUp, survey } from './engine.js';
 import { Launcher } from './launcher.js';
 import { Mailbox } from './mailbox.js';
 import { Alarm } from './timers.js';
+
+/** Lookups keep one workflow task open, and no query is answered until it ends. A timer ends it. */
+const LONGEST_STINT = SECOND;
 
 /** A DAG: it feeds its mail to the core, answers the core's questions, starts what the core decides on, and sleeps. */
 export async function tidegateDag(generation: Generation<DagState, Deployment>): Promise<void> {
@@ -30,6 +33,7 @@ export async function tidegateDag(generation: Generation<DagState, Deployment>):
   const alarm = new Alarm();
   const surveying = new Set<unknown>();
   const canClose = (): boolean => mailbox.isEmpty && (mailbox.isDue || (isFinished(state) && !mailbox.hasMail));
+  let awakeSince = Date.now();
 
   for (;;) {
     if (mailbox.wasReset()) return mailbox.undoReset({ revision: state.revision, spec: state.spec });
@@ -43,8 +47,13 @@ export async function tidegateDag(generation: Generation<DagState, Deployment>):
     launcher.sync();
 
     const lookup = nextLookup(state, Date.now());
+    if (lookup && Date.now() - awakeSince < LONGEST_STINT) {
+      await answer(state, lookup);
+      continue;
+    }
     if (lookup || hasMore) {
-      await (lookup ? answer(state, lookup) : sleep(1));
+      await sleep(1);
+      awakeSince = Date.now();
       continue;
     }
     for (const ask of [timeSurvey, settleSurvey]) {
@@ -62,6 +71,7 @@ export async function tidegateDag(generation: Generation<DagState, Deployment>):
     setCurrentDetails(dagDetails(why(state), state.problems));
     alarm.set(earliest([wakeAt(state, Date.now()), mailbox.isDue ? null : mailbox.expiresAt]));
     await condition(() => mailbox.hasMail || launcher.changed || alarm.rang || canClose());
+    awakeSince = Date.now();
   }
 }
 
