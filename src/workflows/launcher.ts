@@ -67,7 +67,8 @@ export class Launcher {
     const workflowId = runWorkflowId(this.state.spec.id, id);
     const child = launch && (await this.startRun(workflowId, launch));
     markStarted(this.state, id);
-    this.changed ||= run.cancel === true;
+    // A cancel that had to wait for the start can now be sent.
+    if (launch && run.cancel) this.changed = true;
     if (!child) return awaitRun(workflowId);
     return child.result().then(
       ({ endedAt }: RunResult) => ({ id, state: 'success', at: Math.min(endedAt, Date.now()) }),
