@@ -24,7 +24,9 @@ async function receiver(statusOf = (_name, _count) => 200) {
 }
 
 test('each notifier is retried alone, blocks no run, and leaves no secret in a history', async () => {
-  const { to, url } = await receiver((name, count) => (name === 'down' || (name === 'flaky' && count === 1) ? 500 : 200));
+  const { to, url } = await receiver((name, count) =>
+    name === 'down' || (name === 'flaky' && count === 1) ? 500 : 200,
+  );
   const called = [];
   const notify = [
     webhook(url('down')),
@@ -34,7 +36,11 @@ test('each notifier is retried alone, blocks no run, and leaves no secret in a h
     (alert) => called.push(alert),
   ];
   const hold = latch();
-  const slow = probe('slow', { on: a, deadlines: [{ from: 'queued', after: '1s', notify }] }, { work: (ctx) => heldUntil(hold.opened, ctx) });
+  const slow = probe(
+    'slow',
+    { on: a, deadlines: [{ from: 'queued', after: '1s', notify }] },
+    { work: (ctx) => heldUntil(hold.opened, ctx) },
+  );
   const s = await stage([slow.dag]);
   await s.tidegate.publish(a);
   await expect.poll(() => [to('flaky').length, to('slack').length, called.length]).toEqual([2, 1, 1]);
@@ -43,7 +49,10 @@ test('each notifier is retried alone, blocks no run, and leaves no secret in a h
 
   await expect.poll(() => to('down').length).toBeGreaterThan(2);
   expect([to('flaky').length, to('slack').length, called.length]).toEqual([2, 1, 1]);
-  expect(to('flaky')[1]).toMatchObject({ body: called[0], headers: { 'x-api-key': 'SECRET-KEY', 'idempotency-key': called[0].id } });
+  expect(to('flaky')[1]).toMatchObject({
+    body: called[0],
+    headers: { 'x-api-key': 'SECRET-KEY', 'idempotency-key': called[0].id },
+  });
   expect(JSON.stringify(to('slack')[0].body)).toContain('missed its deadline');
 
   const alertId = `alert:slow:${called[0].id}`;
@@ -80,7 +89,7 @@ test.each([undefined, 1])(
     expect(waiting).toMatchObject({ run: 'behind', message: expect.stringContaining('has not started') });
     expect((await s.dag('stuck')).alerts.map(({ id }) => id)).toEqual([running.id, waiting.id]);
 
-    const by = every('1d', { start: new Date(Date.now() + 2000) });
+    const by = every('1d', { start: new Date(Date.now() + 3000) });
     const starved = probe('starved', { on: all(a, b), expect: [{ by, notify }] });
     await s.deploy([stuck.dag, starved.dag]);
     await expect.poll(() => of('starved')).toMatchObject([{ kind: 'expect', missing: [a.uri, b.uri] }]);

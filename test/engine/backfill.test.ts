@@ -27,38 +27,46 @@ test('it emits only if told to, and knows what ran after Temporal has removed th
   await expect.poll(() => s.tidegate.runs('daily'), { timeout: 100_000 }).toEqual([]);
   broken = false;
   const again = { ...range(1, 4), emit: true, reprocess: 'failed' };
-  expect((await s.tidegate.planBackfill('daily', again)).map(({ last }) => last)).toEqual(['success', 'failed', 'success', null]);
+  expect((await s.tidegate.planBackfill('daily', again)).map(({ last }) => last)).toEqual([
+    'success',
+    'failed',
+    'success',
+    null,
+  ]);
   await reaches(s, (await s.tidegate.backfill('daily', again)).id, { state: 'done', skipped: 2, success: 2 });
   await expect
     .poll(async () => (await s.tidegate.events(out)).map(({ partition }) => partition).sort())
     .toEqual(['2024-01-02', '2024-01-04']);
 });
 
-test.each([undefined, 1])('it pauses, outlives its workers, takes up a new version and cancels, continuing as new every %s turns', async (turns) => {
-  const [first, never] = [latch(), latch()];
-  const old = probe('daily', { schedule }, { work: (ctx) => heldUntil(first.opened, ctx) });
-  const s = await stage([old.dag], { turns });
-  const { id } = await s.tidegate.backfill('daily', { ...range(1, 9), maxActiveRuns: 2 });
-  await expect.poll(() => old.runs.length).toBe(2);
-  await s.tidegate.pauseBackfill('daily', id);
-  first.open();
-  await reaches(s, id, { state: 'paused', success: 2, active: 0 });
+test.each([undefined, 1])(
+  'it pauses, outlives its workers, takes up a new version and cancels, continuing as new every %s turns',
+  async (turns) => {
+    const [first, never] = [latch(), latch()];
+    const old = probe('daily', { schedule }, { work: (ctx) => heldUntil(first.opened, ctx) });
+    const s = await stage([old.dag], { turns });
+    const { id } = await s.tidegate.backfill('daily', { ...range(1, 9), maxActiveRuns: 2 });
+    await expect.poll(() => old.runs.length).toBe(2);
+    await s.tidegate.pauseBackfill('daily', id);
+    first.open();
+    await reaches(s, id, { state: 'paused', success: 2, active: 0 });
 
-  const seen = [];
-  const edited = dag('daily', { schedule }, (d) =>
-    d.task('edited', async (ctx) => {
-      seen.push(ctx.ds);
-      if (ctx.ds > '2024-01-04') await heldUntil(never.opened, ctx);
-    }),
-  );
-  await s.stopWorkers();
-  await s.deploy([edited]);
-  await s.startWorker();
-  await s.tidegate.resumeBackfill('daily', id);
-  await expect.poll(() => seen.toSorted()).toEqual([3, 4, 5, 6].map((day) => `2024-01-0${day}`));
+    const seen = [];
+    const edited = dag('daily', { schedule }, (d) =>
+      d.task('edited', async (ctx) => {
+        seen.push(ctx.ds);
+        if (ctx.ds > '2024-01-04') await heldUntil(never.opened, ctx);
+      }),
+    );
+    await s.stopWorkers();
+    await s.deploy([edited]);
+    await s.startWorker();
+    await s.tidegate.resumeBackfill('daily', id);
+    await expect.poll(() => seen.toSorted()).toEqual([3, 4, 5, 6].map((day) => `2024-01-0${day}`));
 
-  await s.tidegate.cancelBackfill('daily', id);
-  await reaches(s, id, { state: 'cancelled', success: 4, active: 0 });
-  expect((await s.ended('daily', 6)).runs).toMatchObject({ success: 4, cancelled: 2 });
-  expect([old.runs.length, seen.length]).toEqual([2, 4]);
-});
+    await s.tidegate.cancelBackfill('daily', id);
+    await reaches(s, id, { state: 'cancelled', success: 4, active: 0 });
+    expect((await s.ended('daily', 6)).runs).toMatchObject({ success: 4, cancelled: 2 });
+    expect([old.runs.length, seen.length]).toEqual([2, 4]);
+  },
+);

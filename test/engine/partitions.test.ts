@@ -22,7 +22,11 @@ describe.each([undefined, 2])('continuing as new every %s turns', (turns) => {
     );
     const each = probe('each', { on: parts, partition: 'key' });
     const schedule = cron('0 6 * * *', { timezone: 'Asia/Seoul', start: '2024-03-01', end: '2024-03-01' });
-    const ticked = probe('ticked', { schedule, catchup: true, partition: { grain: 'day', offset: -1 } }, { outlets: [daily] });
+    const ticked = probe(
+      'ticked',
+      { schedule, catchup: true, partition: { grain: 'day', offset: -1 } },
+      { outlets: [daily] },
+    );
     const s = await stage([join.dag, split.dag, each.dag, ticked.dag], { turns });
 
     await s.tidegate.publish(a, [{ id: 'a-us', partition: 'us' }, { id: 'a-eu', partition: 'eu' }, { id: 'keyless' }]);
@@ -72,7 +76,14 @@ describe.each([undefined, 2])('continuing as new every %s turns', (turns) => {
     await s.ended('rollup', 2);
     expect(rollup.runs).toMatchObject([
       { partition: '2024-03-10', late: false, events: ids, all: ids, table: ['table'] },
-      { partition: '2024-03-10', late: true, changed: [a.uri], events: ['fix'], all: [...ids, 'fix'], table: ['table'] },
+      {
+        partition: '2024-03-10',
+        late: true,
+        changed: [a.uri],
+        events: ['fix'],
+        all: [...ids, 'fix'],
+        table: ['table'],
+      },
     ]);
     expect((await s.tidegate.calendar('rollup')).keys).toEqual([
       { key: '2024-03-10', state: 'done' },

@@ -24,17 +24,32 @@ function foot(id, inputs, options) {
 
 const heldBy = async (s, id, options = {}) => (await s.tidegate.why(id, options)).holds.map(({ kind }) => kind);
 
-test.each([undefined, 2])('the foot of a diamond runs once for each change, continuing as new every %s turns', async (turns) => {
-  const shallow = foot('shallow', [left, middle], { settle: true });
-  const deep = foot('deep', [left, right], { settle: true });
-  const branches = [branch('to-left', top, left), branch('to-middle', top, middle), branch('to-right', middle, right)];
-  const s = await stage([...branches, shallow, deep].map(({ dag }) => dag), { turns });
-  for (const change of [1, 2, 3]) {
-    await s.tidegate.publish(top, { extra: { change } });
-    await expect.poll(() => [shallow, deep].map((each) => each.seen('pair').at(-1))).toEqual([[change, change], [change, change]]);
-  }
-  expect([shallow.runs.length, deep.runs.length]).toEqual([3, 3]);
-});
+test.each([undefined, 2])(
+  'the foot of a diamond runs once for each change, continuing as new every %s turns',
+  async (turns) => {
+    const shallow = foot('shallow', [left, middle], { settle: true });
+    const deep = foot('deep', [left, right], { settle: true });
+    const branches = [
+      branch('to-left', top, left),
+      branch('to-middle', top, middle),
+      branch('to-right', middle, right),
+    ];
+    const s = await stage(
+      [...branches, shallow, deep].map(({ dag }) => dag),
+      { turns },
+    );
+    for (const change of [1, 2, 3]) {
+      await s.tidegate.publish(top, { extra: { change } });
+      await expect
+        .poll(() => [shallow, deep].map((each) => each.seen('pair').at(-1)))
+        .toEqual([
+          [change, change],
+          [change, change],
+        ]);
+    }
+    expect([shallow.runs.length, deep.runs.length]).toEqual([3, 3]);
+  },
+);
 
 test('a stuck key holds only itself, a failed branch holds nothing, and maxWait ends any wait', async () => {
   const hold = latch();

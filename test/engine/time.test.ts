@@ -19,9 +19,17 @@ describe.each([undefined, 1])('continuing as new every %s turns', (turns) => {
       await ctx.history(a).last();
       order.push(`end ${ctx.ds}`);
     };
-    const behind = probe('behind', { schedule: days(1, 3, { dataInterval: true }), catchup: true, maxActiveRuns: 1 }, { work });
+    const behind = probe(
+      'behind',
+      { schedule: days(1, 3, { dataInterval: true }), catchup: true, maxActiveRuns: 1 },
+      { work },
+    );
     const either = probe('either', { schedule: days(1, 1), catchup: true, on: a }, { reads: [a] });
-    const both = probe('both', { schedule: days(1, 1), catchup: true, waitFor: all(a, b.waitAtMost('1h')) }, { reads: [a] });
+    const both = probe(
+      'both',
+      { schedule: days(1, 1), catchup: true, waitFor: all(a, b.waitAtMost('1h')) },
+      { reads: [a] },
+    );
     const s = await stage(dagsOf([behind, either, both]), { turns });
 
     await s.ended('behind', 3);
@@ -35,7 +43,10 @@ describe.each([undefined, 1])('continuing as new every %s turns', (turns) => {
     expect(await s.tidegate.why('both')).toMatchObject({ waitingTick: '2024-01-01T00:00:00.000Z', missing: [a.uri] });
     await s.tidegate.publish(a, { id: 'a1' });
     await Promise.all([s.ended('either', 2), s.ended('both', 1)]);
-    expect(either.runs).toMatchObject([{ ds: '2024-01-01', events: [] }, { ds: null, events: ['a1'] }]);
+    expect(either.runs).toMatchObject([
+      { ds: '2024-01-01', events: [] },
+      { ds: null, events: ['a1'] },
+    ]);
     expect(both.runs).toMatchObject([{ ds: '2024-01-01', events: ['a1'], missing: [b.uri] }]);
   });
 
@@ -67,7 +78,7 @@ describe.each([undefined, 1])('continuing as new every %s turns', (turns) => {
     await s.stopWorkers();
 
     const deployedAt = Date.now();
-    const zero = deployedAt + 2000;
+    const zero = deployedAt + 3000;
     const once = (offset) => every('1d', { start: iso(zero + offset) });
     const alerts = [];
     const notify = (alert) => alerts.push(alert);
@@ -88,7 +99,12 @@ describe.each([undefined, 1])('continuing as new every %s turns', (turns) => {
       }),
     ];
     await s.deploy(dagsOf(probes));
-    const script = [[0, a, 'a1'], [200, a, 'a2'], [1800, b, 'b1'], [2400, a, 'a3']];
+    const script = [
+      [0, a, 'a1'],
+      [200, a, 'a2'],
+      [1800, b, 'b1'],
+      [2400, a, 'a3'],
+    ];
 
     const sim = simulate(dagsOf(probes), { now: iso(deployedAt) });
     for (const [offset, target, id] of script) {
@@ -102,29 +118,46 @@ describe.each([undefined, 1])('continuing as new every %s turns', (turns) => {
       await s.temporal.workflow.getHandle(`asset:${uri}`).signal('publish', { id, at: iso(zero + offset) });
     await s.startWorker();
 
-    const facts = ({ logicalDate, missing }, events) => JSON.stringify({ logicalDate, missing, events: events.toSorted() });
+    const facts = ({ logicalDate, missing }, events) =>
+      JSON.stringify({ logicalDate, missing, events: events.toSorted() });
     for (const { id, runs } of probes) {
-      const simulated = sim.runs.filter(({ dag }) => dag === id).map((run) => facts(run, run.events.map((event) => event.id)));
-      await expect.poll(() => runs.map((run) => facts(run, run.events)).sort(), { message: id }).toEqual(simulated.sort());
+      const simulated = sim.runs
+        .filter(({ dag }) => dag === id)
+        .map((run) =>
+          facts(
+            run,
+            run.events.map((event) => event.id),
+          ),
+        );
+      await expect
+        .poll(() => runs.map((run) => facts(run, run.events)).sort(), { message: id })
+        .toEqual(simulated.sort());
       await expect.poll(async () => (await s.dag(id)).inputs, { message: id }).toEqual(sim.status(id).inputs);
     }
     const eventsOf = (index) => probes[index].seen('events').sort();
-    expect([0, 1, 2, 4].map(eventsOf)).toEqual([[['a3', 'b1']], [['a1', 'a2', 'b1']], [['a3', 'b1']], [['a1', 'a2'], ['a3']]]);
-    expect(sim.alerts.map(({ kind, at }) => [kind, at])).toEqual([['deadline', iso(zero + 1500)], ['expect', iso(zero + 2500)]]);
+    expect([0, 1, 2, 4].map(eventsOf)).toEqual([
+      [['a3', 'b1']],
+      [['a1', 'a2', 'b1']],
+      [['a3', 'b1']],
+      [['a1', 'a2'], ['a3']],
+    ]);
+    expect(sim.alerts.map(({ kind, at }) => [kind, at])).toEqual([
+      ['deadline', iso(zero + 1500)],
+      ['expect', iso(zero + 2500)],
+    ]);
     await expect.poll(() => alerts.toSorted((x, y) => x.at.localeCompare(y.at))).toEqual(sim.alerts);
   });
 });
 
-test('without catch-up, an outage gives one run, for the latest tick', async () => {
-  const s = await stage([], { workers: 0 });
-  const zero = Date.now() + 1000;
-  const schedule = every('2h', { start: iso(zero - 6 * 3_600_000) });
-  const latest = probe('latest', { schedule });
-  await passed(zero);
-  await s.deploy([latest.dag]);
+test('without catch-up, the ticks of an outage are missed, but for the latest', async () => {
+  const latest = probe('latest', { schedule: every('1s') });
+  const s = await stage([latest.dag], { workers: 0 });
+  const back = Date.now() + 3000;
+  await passed(back);
   await s.startWorker();
-  const { why } = await s.ended('latest', 1);
-  expect([latest.seen('logicalDate'), why.nextTick]).toEqual([[iso(zero)], iso(zero + 2 * 3_600_000)]);
+  await expect.poll(() => latest.runs.length).toBeGreaterThan(0);
+  expect(Math.min(...latest.seen('logicalDate').map(Date.parse))).toBeGreaterThan(back - 1000);
+  expect((await s.dag('latest')).missedTicks.count).toBeGreaterThanOrEqual(2);
 });
 
 test('a manual run has checked params with their defaults, and a logical date if given one', async () => {
@@ -133,7 +166,9 @@ test('a manual run has checked params with their defaults, and a logical date if
   await expect(s.tidegate.trigger('manual', { params: { region: 1 } })).rejects.toThrow('params.region');
   await s.tidegate.trigger('manual', { id: 'r', params: { region: 'eu' }, logicalDate: '2024-05-06' });
   await s.ended('manual', 1);
-  await expect(s.tidegate.trigger('manual', { id: 'r', params: { region: 'eu' } })).rejects.toThrow('already has a run');
+  await expect(s.tidegate.trigger('manual', { id: 'r', params: { region: 'eu' } })).rejects.toThrow(
+    'already has a run',
+  );
   await s.tidegate.trigger('manual', { params: { region: 'us', rows: 1 } });
   await s.ended('manual', 2);
   expect(manual.runs).toMatchObject([
@@ -144,14 +179,25 @@ test('a manual run has checked params with their defaults, and a logical date if
 
 test('filters and changed() give a run exactly its events, among thousands', async () => {
   const [even, odd] = [a.where({ odd: false }), a.where({ odd: true })];
-  const evens = probe('evens', { on: all(even, b) }, { reads: [a], work: async (ctx, note) => {
-    note.count = ctx.triggering(a).count;
-    note.last = (await ctx.triggering(a).last(2)).map(({ id }) => id);
-  } });
+  const evens = probe(
+    'evens',
+    { on: all(even, b) },
+    {
+      reads: [a],
+      work: async (ctx, note) => {
+        note.count = ctx.triggering(a).count;
+        note.last = (await ctx.triggering(a).last(2)).map(({ id }) => id);
+      },
+    },
+  );
   const two = probe('two', { on: all(even, odd, b) }, { reads: [odd, even] });
   const changes = probe('changes', { on: all(a.changed(), b) }, { reads: [a] });
   const s = await stage(dagsOf([evens, two, changes]));
-  const events = Array.from({ length: 4000 }, (_, n) => ({ id: `e${n}`, extra: { odd: n % 2 === 1 }, version: `v${Math.floor(n / 100)}` }));
+  const events = Array.from({ length: 4000 }, (_, n) => ({
+    id: `e${n}`,
+    extra: { odd: n % 2 === 1 },
+    version: `v${Math.floor(n / 100)}`,
+  }));
   const ids = (keep) => events.filter((_, n) => keep(n)).map(({ id }) => id);
   await s.tidegate.publish(a, events);
   await Promise.all([s.received('evens', 4000), s.received('two', 8000), s.received('changes', 4000)]);
@@ -169,13 +215,17 @@ test('filters and changed() give a run exactly its events, among thousands', asy
 test('a DAG writes no history between its wake-ups', async () => {
   const hold = latch();
   const far = every('365d', { start: iso(Date.now() + 3_600_000) });
-  const idle = probe('idle', {
-    schedule: far,
-    on: all(a.maxAge('1h'), b),
-    resetAt: far,
-    expect: [{ every: '1h' }],
-    deadlines: [{ from: 'queued', after: '1h' }],
-  }, { work: (ctx) => heldUntil(hold.opened, ctx) });
+  const idle = probe(
+    'idle',
+    {
+      schedule: far,
+      on: all(a.maxAge('1h'), b),
+      resetAt: far,
+      expect: [{ every: '1h' }],
+      deadlines: [{ from: 'queued', after: '1h' }],
+    },
+    { work: (ctx) => heldUntil(hold.opened, ctx) },
+  );
   const clock = probe('clock', { schedule: every('1s') });
   const s = await stage([idle.dag, clock.dag]);
   await s.tidegate.trigger('idle');

@@ -8,7 +8,11 @@ const byDag = ({ fates }) => Object.fromEntries(fates.map((fate) => [fate.dag, f
 
 test('an event has a fate in each DAG, and leads to others, through an alias too', async () => {
   const exported = alias('exported');
-  const takes = probe('takes', { on: a }, { outlets: [exported], work: async (ctx) => ctx.emit(c, { alias: exported }) });
+  const takes = probe(
+    'takes',
+    { on: a },
+    { outlets: [exported], work: async (ctx) => ctx.emit(c, { alias: exported }) },
+  );
   const aliased = probe('aliased', { on: exported });
   const others = [
     probe('waits', { on: all(a, b) }),
@@ -21,15 +25,19 @@ test('an event has a fate in each DAG, and leads to others, through an alias too
   await Promise.all([s.ended('takes', 1), s.ended('aliased', 1), s.received('discards', 1)]);
   expect(await s.tidegate.discard('discards')).toEqual({ discarded: 1 });
 
-  await expect.poll(async () => byDag(await s.tidegate.trace(a, 1))).toMatchObject({
-    takes: { fate: 'taken', run: takes.runs[0].runId, ledTo: [{ asset: c.uri, seq: 1 }] },
-    waits: { fate: 'pending', ledTo: [] },
-    filters: { fate: 'filtered', reason: expect.stringContaining('rows') },
-    expires: { fate: 'expired' },
-    discards: { fate: 'discarded' },
-  });
+  await expect
+    .poll(async () => byDag(await s.tidegate.trace(a, 1)))
+    .toMatchObject({
+      takes: { fate: 'taken', run: takes.runs[0].runId, ledTo: [{ asset: c.uri, seq: 1 }] },
+      waits: { fate: 'pending', ledTo: [] },
+      filters: { fate: 'filtered', reason: expect.stringContaining('rows') },
+      expires: { fate: 'expired' },
+      discards: { fate: 'discarded' },
+    });
   for (const log of [c.uri, exported]) {
-    expect((await s.tidegate.trace(log, 1)).fates).toMatchObject([{ dag: 'aliased', fate: 'taken', run: aliased.runs[0].runId }]);
+    expect((await s.tidegate.trace(log, 1)).fates).toMatchObject([
+      { dag: 'aliased', fate: 'taken', run: aliased.runs[0].runId },
+    ]);
   }
   await expect(s.tidegate.trace(a, 2)).rejects.toThrow('"a" has no event 2. Its newest is 1.');
 });
@@ -41,7 +49,10 @@ test('a run that its DAG has forgotten is found by its memo', async () => {
   await s.ended('consumer', 1);
   // The DAG remembers a number of spans, and every other event makes one.
   for (let round = 1; round <= 10; round++) {
-    await s.tidegate.publish(a, Array.from({ length: 40 }, (_, n) => ({ extra: { keep: n % 2 === 0 } })));
+    await s.tidegate.publish(
+      a,
+      Array.from({ length: 40 }, (_, n) => ({ extra: { keep: n % 2 === 0 } })),
+    );
     await s.ended('consumer', 1 + round);
   }
   const { runId } = consumer.runs[0];
