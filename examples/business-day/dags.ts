@@ -21,11 +21,11 @@ export const adSpend = asset('s3://seoul/ad-spend', { name: 'ad-spend' });
 export const dailyReport = dag(
   'daily-report',
   {
-    // From 00:30 on each business day it waits for its data, and runs once.
-    schedule: cron('30 0 * * MON-FRI', { timezone, except: holidays }),
+    // From midnight on each business day it waits for its data, and runs once.
+    schedule: cron('0 0 * * MON-FRI', { timezone, except: holidays }),
     // At 08:00 it stops waiting for ad spend.
-    waitFor: all(orders, products, adSpend.waitAtMost('7.5h')),
-    // Yesterday's leftovers go at midnight, before the tick can take them.
+    waitFor: all(orders, products, adSpend.waitAtMost('8h')),
+    // Yesterday's leftovers go at midnight, just before the tick.
     resetAt: cron('@daily', { timezone }),
     // With no report by 09:00, it says what is missing.
     expect: [{ by: cron('0 9 * * MON-FRI', { timezone, except: holidays }), notify: slack('alerts') }],

@@ -2,7 +2,7 @@ import { setMaxListeners } from 'node:events';
 import { setTimeout as delay } from 'node:timers/promises';
 import { Client, Connection, type ConnectionLike } from '@temporalio/client';
 import { TidegateError } from '../model/errors.js';
-import { ENGINE_QUEUE } from '../model/ids.js';
+import { CATALOG_ID, ENGINE_QUEUE } from '../model/ids.js';
 import { QUERY } from '../model/messages.js';
 import { backoff, SECOND } from '../model/time.js';
 import { GRPC, grpcCode, isGone, isPassing, noNamespace, noServer, noWorker, translate } from './failures.js';
@@ -66,7 +66,7 @@ export class Link {
       try {
         return await this.connection.withDeadline(deadline, work);
       } catch (error) {
-        const wait = backoff(failures, 10, 500) * (0.5 + Math.random());
+        const wait = backoff(failures, 10, 200) * (0.5 + Math.random());
         if (stop?.aborted || !isPassing(error) || Date.now() + wait >= deadline) throw translate(error, this.settings);
         await delay(wait);
       }
@@ -85,7 +85,9 @@ export class Link {
 
   async update<T>(workflowId: string, name: string, body: unknown): Promise<T> {
     // An update that is given up on can still take effect when a worker comes, so first make sure that one is there.
-    if (Date.now() - this.heardFromWorker > 2 * SECOND) await this.ask(workflowId, QUERY.status);
+    // The catalog is asked, because it is idle: a busy workflow lets only one query wait.
+    if (Date.now() - this.heardFromWorker > 2 * SECOND)
+      await unlessGone(this.ask(CATALOG_ID, QUERY.status, null, { closed: true }));
     const handle = this.client.workflow.getHandle(workflowId);
     const execute = (): Promise<T> => handle.executeUpdate<T, [unknown]>(name, { args: [body] });
     return this.withWorker(ENGINE_QUEUE, 3 * this.settings.timeout, execute);

@@ -47,7 +47,7 @@ export const BUDGET = {
   inlineBytes: 3 * KB,
   /** The parts of a DAG's carried state that grow with its work. */
   gateBytes: 900 * KB,
-  finishedBytes: 300 * KB,
+  finishedBytes: 64 * KB,
   queueBytes: 200 * KB,
   workflowIdBytes: 255,
 } as const;

@@ -21,6 +21,8 @@ const DYNAMIC_CONFIG = {
   // By default no timer fires sooner than a second from now.
   'history.timerProcessorMaxTimeShift': '10ms',
   'system.enableActivityEagerExecution': true,
+  // By default one query may wait for a busy workflow, and the other readers of a log must retry.
+  'history.MaxBufferedQueryCount': 100,
   'matching.numTaskqueueReadPartitions': 1,
   'matching.numTaskqueueWritePartitions': 1,
   // These limits keep a cluster's tenants from starving each other, and this server has one tenant.

@@ -1,6 +1,7 @@
-import { condition, continueAsNew, setDefaultSignalHandler } from '@temporalio/workflow';
+import { condition, continueAsNew, defineQuery, setDefaultSignalHandler, setHandler } from '@temporalio/workflow';
 import { fold } from '../core/catalog/fold.js';
 import type { Catalog } from '../model/catalog.js';
+import { QUERY } from '../model/messages.js';
 
 /** Clients read the catalog from this workflow's history. All that it does itself is keep that history short. */
 export async function tidegateCatalog(catalog: Catalog): Promise<never> {
@@ -10,6 +11,7 @@ export async function tidegateCatalog(catalog: Catalog): Promise<never> {
     next = fold(next, { name, body });
     signalled = true;
   });
+  setHandler(defineQuery(QUERY.status), () => next.projects.map(({ name }) => name), { description: 'Its projects' });
   await condition(() => signalled);
   return continueAsNew<typeof tidegateCatalog>(next);
 }

@@ -64,6 +64,6 @@ test("a day that never got its data does not take the next day's", () => {
 
 test('check previews weekdays in Seoul', async () => {
   expect(await folder().ok(['check', join(ROOT, 'examples/business-day/dags.ts')])).toMatch(
-    /Next ticks of daily-report, in Asia\/Seoul:(\n {2}(Mon|Tue|Wed|Thu|Fri) \S+ 00:30 \+09:00){3}$/,
+    /Next ticks of daily-report, in Asia\/Seoul:(\n {2}(Mon|Tue|Wed|Thu|Fri) \S+ 00:00 \+09:00){3}$/,
   );
 });

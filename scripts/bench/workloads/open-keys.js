@@ -52,7 +52,12 @@ export const openKeys = {
       { label: 'Handling an event, 50 keys open', unit: 'µs', value: short },
       { label: 'Handling an event, 5,000 keys open', unit: 'µs', value: long, limit: 2 * short },
       { label: 'State, 5,000 keys open', unit: 'KB', value: opened, limit: BUDGET.payloadBytes / 1024 },
-      { label: 'The same, with all the finished keys that it keeps', unit: 'KB', value: many.bytes() / 1024 },
+      {
+        label: 'The same, with all the finished keys that it keeps',
+        unit: 'KB',
+        value: many.bytes() / 1024,
+        limit: BUDGET.payloadBytes / 1024,
+      },
     ];
   },
 };

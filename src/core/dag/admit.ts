@@ -18,6 +18,9 @@ const EXACT_SPANS = { whole: 50, partition: 3 };
 const MAX_SPANS = 1000;
 const KEPT_REASONS = 3;
 
+/** Saves hashing a sieve for every event. A deploy brings new input objects. */
+const sieveNames = new WeakMap<InputSpec, string>();
+
 type Placed = Exclude<Sifted, { skip: string }>;
 
 function siftedFor(state: DagState, log: LogId, segment: Segment): [InputSpec, Sifted][] {
@@ -191,7 +194,8 @@ function addSpan(state: DagState, key: string, input: InputSpec, { spans }: Pend
     last.to > (state.feeds[input.log]?.dropped ?? 0)
   ) {
     const sieve = sieveOf(state.spec, input);
-    const name = `s${hash(canonical(sieve), 8)}`;
+    const name = sieveNames.get(input) ?? `s${hash(canonical(sieve), 8)}`;
+    sieveNames.set(input, name);
     if (last.sieve === name || (last.sieve === undefined && last.from > (state.feeds[input.log]?.dropped ?? 0))) {
       state.sieves[name] = sieve;
       Object.assign(last, { to: span.to, sieve: name, count: countOf(last) + countOf(span) });

@@ -59,7 +59,8 @@ export function ticksQuestion(state: DagState, now: number): TicksQuestion | nul
 export function markTicks(state: DagState, question: TicksQuestion, { ticks, skipped, done }: TicksAnswer): void {
   const clock = state.clocks[question.clock];
   if (clock?.cursor !== question.after) return;
-  if (question.clock === SCHEDULE && question.after >= clock.since && !state.pause) state.missed.count += skipped;
+  const wasPaused = state.pause !== null && (state.pause.until ?? Number.POSITIVE_INFINITY) > question.after;
+  if (question.clock === SCHEDULE && question.after >= clock.since && !wasPaused) state.missed.count += skipped;
   clock.ahead.push(...ticks);
   clock.cursor = ticks.at(-1)?.at ?? clock.cursor;
   if (done) clock.done = true;

@@ -18,7 +18,8 @@ export function check(state: DagState, index: number, at: number): void {
   }
   const { key, gate } = leadingGate(state);
   const missing = missingOf(state, gate);
-  const { active, lastRun } = state;
+  const { lastRun } = state;
+  const active = state.active.filter((run) => run.cause !== 'backfill');
   const facts = [
     isHeld(state) ? 'It is paused.' : '',
     active.length > 0 ? `Run ${active[0]?.id} is still running.` : '',

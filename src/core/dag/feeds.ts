@@ -5,7 +5,7 @@ import { BUDGET } from '../../model/limits.js';
 import type { Delivery, Position } from '../../model/messages.js';
 import type { ReadAnswer, ReadQuestion } from '../../model/questions.js';
 import type { Sieve } from '../../model/run.js';
-import type { DagSpec } from '../../model/spec.js';
+import { type DagSpec, timePartitionOf } from '../../model/spec.js';
 import { backoff, MINUTE, SECOND } from '../../model/time.js';
 import { report } from '../problems.js';
 import { Segmenter, sieveOf, takesAll } from '../sieve.js';
@@ -34,18 +34,18 @@ export function receive(state: DagState, delivery: Delivery, now: number): void 
   feed.head = Math.max(feed.head, to);
   if (!feed.reading) feed.owed = feed.head;
 
-  // Sieves may need zone data, so they run outside the workflow.
-  if (from > feed.cursor + 1 || feed.full || feed.staged.length >= READ_SEGMENTS || sievesOn(state.spec, log)) return;
+  // Time keys take zone data, which differs between workers, so they are always looked up.
+  if (from > feed.cursor + 1 || feed.full || feed.staged.length >= READ_SEGMENTS || timePartitionOf(state.spec)) return;
   const span = { epoch, from: feed.cursor + 1, to };
-  const timed = isTimed(state.spec);
-  if (entries)
-    stage(
-      state,
-      log,
-      new Segmenter({ ...span, sieves: null, timed, limit: entries.length + READ_SEGMENTS }).addAll(entries),
-      now,
-    );
-  else if (!delivery.steps && !timed) stage(state, log, { segments: [{ ...span, at: delivery.at }], to }, now);
+  const reading = {
+    ...span,
+    sieves: sievesOn(state.spec, log),
+    timed: isTimed(state.spec),
+    limit: Number.POSITIVE_INFINITY,
+  };
+  if (entries) stage(state, log, new Segmenter(reading).addAll(entries), now);
+  else if (!delivery.steps && !reading.timed && !reading.sieves)
+    stage(state, log, { segments: [{ ...span, at: delivery.at }], to }, now);
 }
 
 /** Takes in where a log stands. Nothing later in time is acted on until the DAG has read that far. */

@@ -85,6 +85,7 @@ export function saveGate(state: DagState, key: string, gate: Gate): void {
   if (open) {
     state.gates[slot(key)] = gate;
     index.gates.set(key, { gate, bytes, inputs });
+    forgetOldest(state, index);
   } else {
     delete state.gates[slot(key)];
     index.gates.delete(key);
@@ -116,7 +117,7 @@ export function finishedAt(state: DagState, key: string): Finished | undefined {
   // Beside "on", a tick's run takes no events, and says nothing of what data has come for its key.
   if (known || (spec.schedule && !spec.waitFor)) return known;
   const period = periodOf(spec, key, undefined);
-  return period && outcomeAt(state.ledger, period[0]) ? ranWithEverything(state) : undefined;
+  return period && outcomeAt(state.ledger, period[0]) === 'success' ? ranWithEverything(state) : undefined;
 }
 
 export function ranWithEverything({ spec }: DagState): Finished {
@@ -125,18 +126,24 @@ export function ranWithEverything({ spec }: DagState): Finished {
 
 export function saveFinished(state: DagState, key: string, finished: Finished): void {
   const index = indexOf(state);
-  const forget = (name: string): void => {
-    index.finishedBytes -= index.finished.get(name) ?? 0;
-    index.finished.delete(name);
-    delete state.finished[slot(name)];
-  };
-  forget(key);
+  forget(state, index, key);
   const bytes = sizeOf([slot(key), finished]);
   state.finished[slot(key)] = finished;
   index.finished.set(key, bytes);
   index.finishedBytes += bytes;
-  for (const oldest of index.finished.keys()) {
-    if (index.finished.size <= LIMITS.finishedPartitions && index.finishedBytes <= BUDGET.finishedBytes) break;
-    forget(oldest);
+  forgetOldest(state, index);
+}
+
+function forget(state: DagState, index: Index, key: string): void {
+  index.finishedBytes -= index.finished.get(key) ?? 0;
+  index.finished.delete(key);
+  delete state.finished[slot(key)];
+}
+
+/** Finished partitions have the room that open ones leave, and a little of their own. */
+function forgetOldest(state: DagState, index: Index): void {
+  const room = Math.max(BUDGET.gateBytes - index.bytes, BUDGET.finishedBytes);
+  while (index.finished.size > LIMITS.finishedPartitions || index.finishedBytes > room) {
+    forget(state, index, index.finished.keys().next().value as string);
   }
 }

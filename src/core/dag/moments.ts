@@ -45,12 +45,7 @@ function* timers(state: DagState): Generator<Moment> {
   }
   const [at, key] = wakes.items[0] ?? [];
   if (at !== undefined && key !== undefined) yield timer(at, () => review(state, key, gateAt(state, key) as Gate));
-  const tick = nextTick(state);
-  if (tick) yield timer(tick.at, (now) => fireTick(state, now));
-  // Nothing changes but the clock, which is what the limit goes by.
-  if (allowedAt(state) > state.clock && due.items.length + state.queue.length > 0)
-    yield timer(allowedAt(state), () => {});
-
+  // Before a tick at the same time, so that the tick waits for new data.
   const reset = clocks[RESET]?.ahead[0];
   if (reset) {
     yield timer(reset.at, () => {
@@ -63,6 +58,12 @@ function* timers(state: DagState): Generator<Moment> {
       );
     });
   }
+  const tick = nextTick(state);
+  if (tick) yield timer(tick.at, (now) => fireTick(state, now));
+  // Nothing changes but the clock, which is what the limit goes by.
+  if (allowedAt(state) > state.clock && due.items.length + state.queue.length > 0)
+    yield timer(allowedAt(state), () => {});
+
   for (const index of spec.expect?.keys() ?? []) {
     const clock = clocks[expectClock(index)];
     const first = clock?.ahead[0];

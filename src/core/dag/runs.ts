@@ -147,8 +147,10 @@ export function endRun(state: DagState, run: Run): void {
   state.lastRun = ending;
   if (run.period) enter(state.ledger, run.period, outcome);
   if (run.partition !== undefined && state.spec.partition === 'key') {
-    const { failed: _, ...finished } = finishedAt(state, run.partition) ?? ranWithEverything(state);
-    saveFinished(state, run.partition, outcome === 'failed' ? { ...finished, failed: true } : finished);
+    const { failed: _, ...finished } = finishedAt(state, run.partition) ?? { inputs: {} };
+    // A run that an operator asked for has no events. Only its success shows that the key's data was all there.
+    const succeeded = Object.keys(finished.inputs).length > 0 ? finished : ranWithEverything(state);
+    saveFinished(state, run.partition, outcome === 'failed' ? { ...finished, failed: true } : succeeded);
   }
   const backfill = state.backfills.find(({ id }) => id === run.backfill);
   if (backfill) backfill[outcome]++;
