@@ -6,7 +6,7 @@ import { isOwed } from './feeds.js';
 import { type Moment, nextMoment } from './moments.js';
 import { startRuns } from './runs.js';
 import { type DagState, isTimed } from './state.js';
-import { type Cut, releasable } from './steps.js';
+import { beginStep, type Cut, isMidStep, releasable } from './steps.js';
 
 /** News older than this was held up, and other news may have been too. */
 const FRESH = 2 * SECOND;
@@ -34,7 +34,7 @@ export function decide(state: DagState, now: number): boolean {
 
     // Runs start once all that happened at one time is in. Fresh events count as simultaneous, and so coalesce.
     const together = next && (next.at <= state.clock || (next === event && state.clock >= now - FRESH));
-    if (!together && !unread && startRuns(state, now)) continue;
+    if (!together && !unread && !(event && isMidStep(cuts)) && startRuns(state, now)) continue;
     if (!next) {
       startBackfillRuns(state, now);
       if (!feeds.some(isOwed)) for (const feed of feeds) feed.owed = feed.head;
@@ -63,6 +63,7 @@ function nextEvent(state: DagState, cuts: Cut[]): Moment | undefined {
       const fire = (): void => {
         feed.staged.shift();
         cut.count--;
+        if (segment.step) beginStep(cuts, segment.step.id);
         admit(state, log, segment);
       };
       next = { at: segment.at, kind: 'news', fire };

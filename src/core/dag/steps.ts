@@ -34,6 +34,18 @@ export function releasable(state: DagState, now: number): Cut[] {
   return cuts;
 }
 
+/** Once one part of a step is in, the others must not wait for it. */
+export function beginStep(cuts: Cut[], id: string): void {
+  for (const { feed } of cuts) for (const { step } of feed.staged) if (step?.id === id) step.logs = [];
+}
+
+/** Whether part of a step is in, and the rest is free to follow. */
+export function isMidStep(cuts: Cut[]): boolean {
+  return cuts.some(({ feed, count }) =>
+    feed.staged.some(({ step }, index) => index < count && step?.logs.length === 0),
+  );
+}
+
 function partsIn(log: string, feed: Feed, count: number): string[] {
   const steps = feed.staged.slice(0, count).flatMap(({ step }) => step ?? []);
   const tag = steps.length > 0 ? logTag(log) : '';
