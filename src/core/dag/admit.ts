@@ -160,6 +160,7 @@ function hold(
     };
   if (state.spec.settle) {
     gate.arrivals = state.arrivals;
+    if (gate.settled) gate.unsettledAt = state.clock;
     delete gate.settled;
   }
 }

@@ -71,7 +71,8 @@ function keying(spec: DagSpec, input?: InputSpec): unknown {
 function discardUnkeyable(state: DagState, spec: DagSpec, heirs: Map<string, InputSpec>, now: number): void {
   const rekeyed = state.spec.inputs.filter((input) => {
     const heir = heirs.get(input.key);
-    return heir && canonical([keying(state.spec, input)]) !== canonical([keying(spec, heir)]);
+    const pending = state.counters[input.key]?.pending;
+    return heir && pending && canonical([keying(state.spec, input)]) !== canonical([keying(spec, heir)]);
   });
   const count =
     rekeyed.length > 0 ? discardWhere(state, 'a deploy changed the partitions', (input) => rekeyed.includes(input)) : 0;

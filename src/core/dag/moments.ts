@@ -80,7 +80,9 @@ function* deadlines(state: DagState): Generator<Moment> {
   for (const run of [...state.active, ...state.queue]) {
     const subject = subjectOfRun(run);
     const at = subject && nextDeadline(state, subject);
-    if (subject && at !== undefined) yield { at, kind: 'timer', fire: () => fireDeadlines(state, subject) };
+    if (!subject || at === undefined) continue;
+    // A manual run can be given a logical date whose deadline has long passed.
+    yield { at: Math.max(at, run.dueAt), kind: 'timer', fire: () => fireDeadlines(state, subject) };
   }
 }
 

@@ -13,14 +13,15 @@ import { countersOf, type DagState, type Gate, isPaused } from './state.js';
  */
 export function review(state: DagState, key: string, gate: Gate, afresh = false): void {
   const { clock, spec } = state;
+  // First, as a gate that is no longer met is no longer safe either.
+  if (afresh && gate.metAt !== undefined) judge(state, key, gate);
   const expired = !isSafe(state, gate) && expire(state, key, gate);
-  if (gate.metAt === undefined || afresh || expired) judge(state, key, gate);
+  if (gate.metAt === undefined || expired) judge(state, key, gate);
   if (gate.metAt !== undefined && gate.dueAt === undefined && quietAt(state, gate) <= clock) {
     gate.dueAt = clock;
     if (spec.deadlines) gate.watch = startWatch(state, gate.watch);
   }
-  const settledBy =
-    spec.settle && gate.dueAt !== undefined && !gate.settled ? gate.dueAt + spec.settle.maxWait : undefined;
+  const settledBy = settlesBy(state, gate);
   if (settledBy !== undefined && settledBy <= clock) gate.settled = true;
 
   const subject = subjectOf(key, gate);
@@ -82,6 +83,13 @@ export function quietAt({ spec }: DagState, gate: Gate): number {
   const heard = spec.inputs.flatMap(({ key, passive }) => (passive ? [] : (gate.pending[key]?.newest ?? [])));
   const { quiet, maxWait = Number.POSITIVE_INFINITY } = spec.debounce;
   return Math.min(Math.max(0, ...heard) + quiet, metAt + maxWait);
+}
+
+/** When a due gate stops waiting for its upstream DAGs, if it waits for them. */
+export function settlesBy({ spec }: DagState, { dueAt, settled, unsettledAt = 0 }: Gate): number | undefined {
+  return spec.settle && dueAt !== undefined && !settled
+    ? Math.max(dueAt, unsettledAt) + spec.settle.maxWait
+    : undefined;
 }
 
 /** The run that a gate is about to give, as far as deadlines are concerned. */

@@ -84,6 +84,8 @@ export interface Gate {
   /** For `settle`: the DAG's count of arrivals at its last event, and whether nothing more is on its way. */
   arrivals?: number;
   settled?: true;
+  /** When an event last found it settled. Time spent on a pause or a slot before that is no part of the longest wait. */
+  unsettledAt?: number;
 }
 
 /** A partition that has run. */

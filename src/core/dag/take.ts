@@ -2,6 +2,7 @@ import type { HeldSpan, InlineEntry, RunInfo, Span, Taken } from '../../model/ru
 import type { InputSpec } from '../../model/spec.js';
 import type { Verdict } from '../condition.js';
 import { countOf, NO_KEY } from '../sieve.js';
+import { startWatch } from './deadlines.js';
 import { noteFate } from './fates.js';
 import { gateAt, saveFinished } from './gates.js';
 import { review } from './review.js';
@@ -44,10 +45,12 @@ export function take(
     ...(gate.ran && !gate.tick && { late: true }),
   };
 
-  // What is left over has waited out its debounce already, so it stays due if the condition still holds.
+  // What is left over has done its waiting, so it stays due, and safe from expiry, if the condition still holds.
   const left: Gate = {
     pending: gate.pending,
-    ...(gate.dueAt !== undefined && { dueAt: state.clock }),
+    metAt: gate.metAt,
+    ...(missing.length > 0 && !gate.tick && { restAt: gate.restAt }),
+    ...(gate.dueAt !== undefined && { dueAt: state.clock, watch: state.spec.deadlines && startWatch(state) }),
     settled: gate.settled,
   };
   if (ran) {

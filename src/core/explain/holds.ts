@@ -4,7 +4,7 @@ import { labelOf } from '../../model/spec.js';
 import { formatDuration, iso, isoOrNull } from '../../model/time.js';
 import type { Hold } from '../../model/views.js';
 import { SCHEDULE } from '../dag/clocks.js';
-import { quietAt } from '../dag/review.js';
+import { quietAt, settlesBy } from '../dag/review.js';
 import { allowedAt, isRunning, ownRuns } from '../dag/runs.js';
 import { type DagState, type Gate, isHeld } from '../dag/state.js';
 import { listOf, plural } from '../words.js';
@@ -56,7 +56,7 @@ function* gateHolds(state: DagState, key: string, gate: Gate): Generator<Hold> {
   if (settle && gate.dueAt !== undefined && !gate.settled) {
     const upstream =
       state.busyUpstream.length > 0 ? listOf(state.busyUpstream.map((id) => `dag ${show(id)}`)) : 'its upstream DAGs';
-    yield hold('settle', `it waits for ${upstream} to settle`, gate.dueAt + settle.maxWait);
+    yield hold('settle', `it waits for ${upstream} to settle`, settlesBy(state, gate));
   }
   if (isRunning(state, key)) yield hold('partition', 'this partition is running, and never runs beside itself');
 }
