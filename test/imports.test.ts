@@ -19,7 +19,7 @@ const MAY_IMPORT = {
   workers: ['model', 'core', 'define', 'workflows', 'client', 'activities', 'watchers'],
   testing: ['model', 'core', 'define'],
   http: ['model', 'client'],
-  cli: ['model', 'client', 'workers', 'http', 'core/explain/tree.js', 'core/words.js'],
+  cli: ['model', 'client', 'workers', 'http', 'core/explain/tree.js', 'core/words.js', 'core/time'],
 };
 
 const files = readdirSync(join(root, 'src'), { recursive: true })

@@ -1,8 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { ticksAfter, ticksBefore } from '../../src/core/time/timetable.js';
-import { compileSchedule, cron, every } from '../../src/define/schedule.js';
-import { TidegateError } from '../../src/model/errors.js';
+import { cron, dag, every, TidegateError } from '../../src/index.js';
+import { simulate } from '../../src/testing/index.js';
 
 const { cases } = JSON.parse(readFileSync(new URL('timetables.json', import.meta.url), 'utf8'));
 
@@ -17,13 +16,15 @@ function scheduleOf({ kind, timezone, start, end, intervalSeconds, ...rule }) {
 }
 
 function runsOf(recorded) {
-  const spec = compileSchedule(scheduleOf(recorded));
-  const now = Date.parse(recorded.now ?? recorded.start);
-  const owesLatest = spec.start !== undefined && !(spec.end < now);
-  const ticks = recorded.catchup
-    ? ticksAfter(spec, 0, RUNS)
-    : [...(owesLatest ? ticksBefore(spec, now + 1, 1) : []), ...ticksAfter(spec, now, RUNS)];
-  return ticks.slice(0, RUNS).map(({ at, logical }) => run(logical, at));
+  const options = { schedule: scheduleOf(recorded), catchup: recorded.catchup, maxActiveRuns: 1 };
+  const sim = simulate([dag('d', options, () => {})], { now: recorded.now ?? recorded.start });
+  while (sim.runs.length < RUNS) {
+    const { nextTick, active } = sim.why('d');
+    if (active.length > 0) sim.finish('d');
+    else if (nextTick === null) break;
+    else sim.advanceTo(nextTick);
+  }
+  return sim.runs.map(({ logicalDate, interval }) => run(logicalDate, interval.end));
 }
 
 function run(logical, at) {

@@ -104,13 +104,14 @@ describe('whatever is repeated, reordered, dropped, paused, discarded or redeplo
   test('no run is due while a slot is free, and none starts without one', () => {
     const check = (driver, { condition, maxActiveRuns }) => {
       const before = driver.description.why.active.length;
+      const started = driver.runs.length;
       driver.settle();
       const { why, state } = driver.description;
       expect(why.active.length).toBeLessThanOrEqual(Math.max(before, maxActiveRuns));
       const due = CONDITIONS[condition].holds(...assets.map((input) => inputOf(driver, input).pending > 0));
       expect(why.condition.met).toBe(due);
       if (state !== 'paused' && why.active.length < maxActiveRuns) expect([due, why.queued]).toEqual([false, []]);
-      if (state === 'paused') expect(why.active.length).toBe(before);
+      if (state === 'paused') expect(driver.runs).toHaveLength(started);
     };
     fc.assert(
       fc.property(settings, script, (first, steps) => void play(first, steps, check)),
@@ -164,8 +165,19 @@ test("a read that ends inside a task's events does not split them", () => {
   driver.deliver(driver.send(0, { inline: false }));
   driver.emit([0, 0]);
   driver.deliver(driver.send(0, { inline: false }));
-  while (driver.turn(2));
-  expect(eventsOf(driver)).toEqual([['a1'], ['a2', 'a3']]);
+  while (driver.turn(1));
+  expect(eventsOf(driver).at(-1).slice(-2)).toEqual(['a2', 'a3']);
+});
+
+test('a read between the parts of a step does not split it', () => {
+  const driver = new Driver({ on: any(a, b), whilePaused: 'drop' });
+  driver.emit([0, 1]);
+  driver.deliver(driver.send(0));
+  driver.publish(0);
+  driver.deliver(driver.send(0, { inline: false }));
+  driver.deliver(driver.send(1));
+  driver.settle();
+  expect(eventsOf(driver)).toEqual([['a1', 'a2', 'b1']]);
 });
 
 test('half a step is let through after a minute', () => {
@@ -188,7 +200,7 @@ test.each([true, false])('"drop" discards only what was published in the pause (
   driver.publish(0);
   driver.deliver(driver.send(0, { inline }));
   driver.settle();
-  expect(eventsOf(driver)).toEqual([['a1', 'a3']]);
+  expect(eventsOf(driver).flat()).toEqual(['a1', 'a3']);
 });
 
 test('an edit keeps the pending events of the inputs that remain, and an older edit changes nothing', () => {

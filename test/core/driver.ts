@@ -1,22 +1,24 @@
-import { handleDagSignal } from '../../src/core/dag/control.js';
-import { markRead, nextRead } from '../../src/core/dag/feeds.js';
-import { discard } from '../../src/core/dag/gate.js';
-import { decide, markEnded, markStarted, trigger } from '../../src/core/dag/runs.js';
-import { toSegments } from '../../src/core/dag/segments.js';
-import { newDag } from '../../src/core/dag/state.js';
-import { describeDag } from '../../src/core/dag/why.js';
+import { discard, handleDagSignal } from '../../src/core/dag/control.js';
+import { decide, wakeAt } from '../../src/core/dag/decide.js';
+import { newDag } from '../../src/core/dag/edit.js';
+import { answerLookup, answerSurvey, nextLookup, settleSurvey, timeSurvey } from '../../src/core/dag/questions.js';
+import { markEnded, markStarted, trigger } from '../../src/core/dag/runs.js';
+import { describeDag } from '../../src/core/explain/describe.js';
 import { appendBatch } from '../../src/core/log/append.js';
 import { deliveriesDue, markDelivered } from '../../src/core/log/deliveries.js';
-import { readTail } from '../../src/core/log/pages.js';
 import { newLog } from '../../src/core/log/state.js';
+import { toTrigger } from '../../src/core/requests.js';
 import { asStep, toEmissions } from '../../src/core/run/emissions.js';
+import { holds, Segmenter } from '../../src/core/sieve.js';
+import { answerSlots, answerTicks } from '../../src/core/time/answers.js';
 import { asset, dag } from '../../src/index.js';
 
 export const assets = ['a', 'b', 'c'].map((name) => asset(`s3://t/${name}`));
 export const copy = (value) => JSON.parse(JSON.stringify(value));
 const specOf = (options) => ({ ...dag('d', options, () => {}).spec, project: 'test' });
+const MOST_TURNS = 1000;
 
-/** One DAG and its logs, with the network between them in the test's hands. Only this file calls the DAG's core. */
+/** One DAG and its logs, with the network between them in the test's hands. Only this file drives the DAG's core. */
 export class Driver {
   now = Date.UTC(2026, 0, 1);
   revision = 1;
@@ -24,11 +26,12 @@ export class Driver {
   sent = [];
   /** Each run that has started, with its events as `a1`, `b2` and so on. */
   runs = [];
+  alerts = [];
   /** The events of each task that has emitted. */
   steps = [];
 
   constructor(options) {
-    this.state = newDag({ revision: 1, spec: specOf(options) });
+    this.state = newDag({ revision: 1, spec: specOf(options) }, this.now);
     this.logs = assets.map(({ spec }) => newLog({ revision: 1, spec, subscribers: ['d'] }, this.now));
   }
 
@@ -36,15 +39,26 @@ export class Driver {
     return describeDag(this.state);
   }
 
-  publish(log, count = 1) {
-    appendBatch(this.logs[log], Array(count).fill({}), ++this.now);
+  get wakeAt() {
+    return wakeAt(this.state, this.now);
+  }
+
+  publish(log, count = 1, event = {}) {
+    appendBatch(this.logs[log], Array(count).fill(event), ++this.now);
+  }
+
+  /** Publishes, with nothing in the way. */
+  arrive(log, event = {}, count = 1) {
+    this.publish(log, count, event);
+    this.deliver(this.send(log));
+    this.settle();
   }
 
   /** One task emits an event for each entry of `logs`. */
   emit(logs) {
     const writes = logs.map((log) => ({ asset: assets[log].spec, event: {} }));
-    const source = { dag: 'up', run: `r${this.steps.length}`, task: 't' };
-    const events = asStep(toEmissions(writes, source, ++this.now)).flatMap(({ log, drafts }) =>
+    const run = { dag: 'up', id: `r${this.steps.length}`, dueAt: this.now };
+    const events = asStep(toEmissions(writes, run, 't', ++this.now)).flatMap(({ log, drafts }) =>
       appendBatch(this.logOf(log), drafts, this.now).map((seq) => `${log.at(-1)}${seq}`),
     );
     this.steps.push(events);
@@ -60,7 +74,7 @@ export class Driver {
   }
 
   deliver(delivery) {
-    if (delivery) this.signal('deliver', copy(delivery));
+    if (delivery) handleDagSignal(this.state, { name: 'deliver', body: copy(delivery) }, this.now);
   }
 
   signal(name, body = {}) {
@@ -72,44 +86,73 @@ export class Driver {
   }
 
   discard(log) {
-    return discard(this.state, assets[log]?.spec.log);
+    return discard(this.state, { log: assets[log]?.spec.log });
   }
 
-  trigger(id) {
-    trigger(this.state, { id }, ++this.now);
+  trigger(id, options = {}) {
+    trigger(this.state, toTrigger(this.state.spec, options, id), ++this.now);
   }
 
-  finish(ending = 'success') {
-    markEnded(this.state, this.state.active[0]?.id, ending, ++this.now);
+  finish(state = 'success') {
+    markEnded(this.state, { id: this.state.active.find((run) => !run.ended)?.id, state, at: ++this.now });
   }
 
-  /** One turn of the workflow: a read of at most `limit` events, then a decision. Says whether more is to be read. */
+  /** One turn of the workflow: a decision, then one question. A read gives at most `limit` segments. */
   turn(limit = 1000) {
-    const request = nextRead(this.state, this.now);
-    if (request) {
-      const to = Math.min(request.to, request.from + limit - 1);
-      const { entries } = readTail(this.logOf(request.log), { from: request.from, to });
-      markRead(this.state, request, { segments: toSegments(entries, request.epoch, request.cuts), to }, this.now);
+    const { state, now } = this;
+    const more = decide(state, now);
+    for (const { id, launch } of state.active) {
+      if (launch) this.runs.push({ ...copy(launch), at: now, events: this.eventsOf(launch) });
+      markStarted(state, id);
     }
-    decide(this.state, this.now);
-    for (const { id, launch } of this.state.active) {
-      if (!launch) continue;
-      const events = launch.taken.flatMap(({ log, spans }) =>
-        spans.flatMap(({ from, to }) => Array.from({ length: to - from + 1 }, (_, i) => `${log.at(-1)}${from + i}`)),
-      );
-      this.runs.push({ ...copy(launch), events });
-      markStarted(this.state, id);
-    }
-    return nextRead(this.state, this.now) !== null;
+    this.alerts.push(...state.outbox.splice(0).map(({ alert }) => alert));
+    const lookup = nextLookup(state, now);
+    const survey = timeSurvey(state, now) ?? settleSurvey(state, now);
+    if (lookup) answerLookup(state, lookup, this.lookUp(lookup, limit), now);
+    else if (survey) answerSurvey(state, survey, this.survey(survey), now);
+    return more || lookup !== null || survey !== null;
   }
 
   settle() {
-    while (this.turn());
+    for (let turns = 0; this.turn(); turns++) if (turns > MOST_TURNS) throw new Error('The DAG never comes to rest.');
+  }
+
+  /** Lets time pass, and wakes the DAG only when it has asked to be woken. */
+  advance(duration) {
+    const end = this.now + duration;
+    for (this.settle(); (this.wakeAt ?? Number.POSITIVE_INFINITY) <= end; this.settle()) this.now = this.wakeAt;
+    this.now = end;
   }
 
   restore() {
     this.state = copy(this.state);
     this.logs = copy(this.logs);
+  }
+
+  lookUp(question, limit) {
+    if (question.type !== 'read') return question.type === 'ticks' ? answerTicks(question) : answerSlots(question);
+    return new Segmenter({ ...question, limit }).addAll(this.entriesOf(question.log, question));
+  }
+
+  /** The DAG has no upstream DAGs here, so every key has settled. */
+  survey({ logs, settle }) {
+    const positions = logs.map((log) => {
+      const { epoch, head, subscribers } = this.logOf(log);
+      return { log, epoch, head, told: Object.values(subscribers)[0].cursor };
+    });
+    return { positions, endings: [], settled: settle?.keys.map(([key]) => key) ?? [], busy: [] };
+  }
+
+  eventsOf({ taken, sieves }) {
+    return taken.flatMap(({ log, key, spans }) =>
+      spans
+        .flatMap((span) => this.entriesOf(log, span).filter((entry) => holds(span, entry, key, sieves)))
+        .map(({ seq }) => `${log.at(-1)}${seq}`),
+    );
+  }
+
+  entriesOf(log, { from, to }) {
+    return this.logOf(log).tail.slice(from - 1, to);
   }
 
   logOf(id) {

@@ -32,6 +32,8 @@ test('a run starts in virtual time and lists its events', () => {
       logicalDate: null,
       interval: null,
       partition: null,
+      missing: [],
+      late: false,
       events: [
         { asset: orders.uri, id: 'e1', seq: 1 },
         { asset: products.uri, id: 'p1', seq: 1 },

@@ -59,3 +59,32 @@ const sim = simulate([sales, orders]);
 sim.publish(orders, { extra: { rows: 1 } });
 // @ts-expect-error rows is a number
 sim.publish(orders, { extra: { rows: '1' } });
+
+orders
+  .where({ rows: { gt: 0 }, region: { glob: 'e*' } })
+  .maxAge('1h')
+  .where({ $partition: { exists: true } });
+plain.where({ 'any.path': 1 });
+// @ts-expect-error an unknown field
+orders.where({ row: 1 });
+// @ts-expect-error still typed after another modifier
+orders.sticky().where({ rows: 'many' });
+
+const large = orders.where({ rows: { gt: 100 } });
+dag('with-params', { on: large, params: z.object({ limit: z.number().default(10) }) }, (d) => {
+  d.task('read', async (ctx) => {
+    expectTypeOf(ctx.params).toEqualTypeOf<{ limit: number }>();
+    expectTypeOf(ctx.logicalDate).toEqualTypeOf<Date | null>();
+    expectTypeOf(ctx.interval).toEqualTypeOf<{ start: Date; end: Date } | null>();
+    expectTypeOf(ctx.partition).toEqualTypeOf<string | null>();
+    expectTypeOf(ctx.missing).toEqualTypeOf<readonly string[]>();
+    for await (const event of ctx.triggering(large)) expectTypeOf(event.extra).toEqualTypeOf<Order>();
+    for await (const event of ctx.partitionEvents(orders)) expectTypeOf(event.extra).toEqualTypeOf<Order>();
+    // @ts-expect-error an unknown param
+    return ctx.params.limt;
+  });
+});
+// @ts-expect-error an expectation has one of by and every
+dag('both', { expect: [{ by: '@daily', every: '1h' }] }, () => {});
+// @ts-expect-error an unknown grain
+dag('grain', { on: orders, partition: { grain: 'minute' } }, () => {});
