@@ -60,6 +60,13 @@ test.each([
   expect(progress(sim).skipped).toBe(4 - expected.length);
 });
 
+test('ticks that share a key all run', () => {
+  const sim = start({ schedule: '0 */12 * * *', partition: { grain: 'day' } });
+  sim.backfill('d', range);
+  drain(sim);
+  expect(days(sim)).toEqual([1, 1, 2, 2, 3, 3, 4, 4]);
+});
+
 test('it has slots of its own, and can be paused, resumed and cancelled', () => {
   const sim = start({ schedule: '@daily', maxActiveRuns: 1 });
   const id = sim.backfill('d', range);

@@ -127,10 +127,12 @@ export function startBackfillRuns(state: DagState, now: number): void {
     for (let [slot] = backfill.ahead; slot && mayStart(state); [slot] = backfill.ahead) {
       // Whether it needs to run is known only once a run of it that is under way has ended.
       if (isUnderWay(state, slot)) break;
-      if (!wouldRun(backfill.reprocess, outcomeOf(state.spec, past, slot))) backfill.skipped++;
-      else if (runsOf(state, backfill).length < backfill.maxActiveRuns)
+      const isBegun = slot.key !== undefined && slot.key === backfill.lastKey;
+      if (!isBegun && !wouldRun(backfill.reprocess, outcomeOf(state.spec, past, slot))) backfill.skipped++;
+      else if (runsOf(state, backfill).length < backfill.maxActiveRuns) {
         state.active.push(runOfSlot(state, backfill, slot, now));
-      else break;
+        backfill.lastKey = slot.key;
+      } else break;
       backfill.ahead.shift();
     }
     if (backfill.next === null && backfill.ahead.length === 0 && runsOf(state, backfill).length === 0)

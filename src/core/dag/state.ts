@@ -134,6 +134,8 @@ export interface Backfill
   /** The position of the first slot that has not been fetched; null when all have. */
   next: number | null;
   ahead: Slot[];
+  /** The key of its latest run. Ticks that share it run too, although the ledger has it by then. */
+  lastKey?: string;
 }
 
 /** What became of some events. Events that a sieve refused are not noted, as it can be asked again. */
