@@ -13,7 +13,7 @@ test.each([
 ])('a question that fails holds the DAG (%s) until it is asked again', (kind, options) => {
   const driver = new Driver(options);
   driver.publish(0);
-  driver.deliver(driver.send(0));
+  driver.deliver(driver.send(0, { inline: false }));
   failLookup(driver.state, nextLookup(driver.state, driver.now), 'no answer', driver.now);
   driver.settle();
   expect(holdsOf(driver)).toEqual([[kind, 1000]]);
