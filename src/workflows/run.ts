@@ -1,4 +1,5 @@
 import {
+  ActivityCancellationType,
   ActivityFailure,
   ApplicationFailure,
   CancellationScope,
@@ -103,6 +104,8 @@ function schedule(state: RunState, index: number, input: TaskInput): Promise<Tas
     heartbeatTimeout: spec.heartbeatTimeout ?? HEARTBEAT_TIMEOUT,
     // The core counts attempts, because only some failures use up a retry.
     retry: { maximumAttempts: 1 },
+    // Otherwise a cancelled run would free its slot while its task still works.
+    cancellationType: ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
     // An eager start would go back to the worker that lacks the task.
     allowEagerDispatch: failures.unknown === 0,
     ...(input.attempt > 1 && { summary: `attempt ${input.attempt}` }),
