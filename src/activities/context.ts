@@ -1,5 +1,6 @@
 import type { Logger } from 'pino';
 import type { Link } from '../client/link.js';
+import { LogReader } from '../client/log-reader.js';
 import { type Alias, type AnyAsset, isAssetOrAlias, notAnAsset } from '../define/asset.js';
 import { kindOf } from '../define/brand.js';
 import type { LogMethod, TaskContext, TaskLog } from '../define/context.js';
@@ -29,6 +30,8 @@ type Named = AnyAsset | Alias | Input<unknown, unknown>;
 export function contextFor({ link, dag, input, outlets, logger, signal, skip }: Attempt): TaskContext {
   const { run, task, attempt } = input;
   const { tick } = run;
+  // An outage of Temporal, or of the worker that holds a log, is no failure of the task.
+  const readerOf = ({ spec }: AnyAsset | Alias): LogReader => new LogReader(link, spec.log, signal);
   const sourceIn = (named: Named, method: string): AnyAsset | Alias => {
     if (!isAssetOrAlias(named) && kindOf(named) !== 'input') throw notAnAsset(named, `the argument of ${method}()`);
     return sourceOf(named);
@@ -64,7 +67,7 @@ export function contextFor({ link, dag, input, outlets, logger, signal, skip }: 
     triggering(named) {
       const [source, selects] = selector(named, 'triggering');
       return triggering(
-        link,
+        readerOf(source),
         run,
         source,
         run.taken.filter((each) => selects(each.log, each.input)),
@@ -75,14 +78,17 @@ export function contextFor({ link, dag, input, outlets, logger, signal, skip }: 
       if (run.partition === undefined)
         throw invalid(`dag ${show(dag.id)} has no partitions. Use ctx.triggering() or ctx.history().`);
       return partitionEvents(
-        link,
+        readerOf(source),
         run,
         source,
         dag.spec,
         dag.spec.inputs.filter(({ log, key }) => selects(log, key)),
       ) as never;
     },
-    history: (named) => history(link, sourceIn(named, 'history')) as never,
+    history: (named) => {
+      const source = sourceIn(named, 'history');
+      return history(readerOf(source), source) as never;
+    },
     emit: (asset, event) => outlets.emit(asset, event),
     skip(reason) {
       Object.assign(skip, { called: true, reason: reason === undefined ? undefined : clip(String(reason), 500) });

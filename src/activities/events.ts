@@ -1,5 +1,4 @@
-import type { Link } from '../client/link.js';
-import { LogReader } from '../client/log-reader.js';
+import type { LogReader } from '../client/log-reader.js';
 import { BLOCK_EVENTS } from '../core/log/pages.js';
 import { holds, NO_KEY, passes, sieveOf } from '../core/sieve.js';
 import type { Alias, AnyAsset } from '../define/asset.js';
@@ -46,8 +45,7 @@ function lastOf(source: Source, read: (count: number) => AsyncIterable<Entry>): 
   }) as History['last'];
 }
 
-export function history(link: Link, source: Source): History {
-  const reader = new LogReader(link, source.spec.log);
+export function history(reader: LogReader, source: Source): History {
   return {
     ...events(source, () => reader.last(Number.POSITIVE_INFINITY)),
     last: lastOf(source, (count) => reader.last(count)),
@@ -62,8 +60,7 @@ export function history(link: Link, source: Source): History {
 }
 
 /** `taken` has more than one entry if the DAG has several inputs on the asset. An event in two of them comes once. */
-export function triggering(link: Link, run: RunInfo, source: Source, taken: Taken[]): TriggeringEvents {
-  const reader = new LogReader(link, source.spec.log);
+export function triggering(reader: LogReader, run: RunInfo, source: Source, taken: Taken[]): TriggeringEvents {
   const held = taken.flatMap(({ key, spans }) => spans.map((span) => ({ key, span })));
   const count = taken.reduce((sum, each) => sum + each.count, 0);
 
@@ -125,13 +122,12 @@ function newest(spans: Span[], count: number): Span[] {
 
 /** A run that no event started, or whose partition's past is forgotten, looks through the whole log. */
 export function partitionEvents(
-  link: Link,
+  reader: LogReader,
   run: RunInfo,
   source: Source,
   spec: Pick<DagSpec, 'partition'>,
   inputs: InputSpec[],
 ): Events {
-  const reader = new LogReader(link, source.spec.log);
   const sieves = inputs.map((input) => sieveOf(spec, input));
   const scopes = inputs.flatMap(({ key, sticky }): Scope[] =>
     run.scopes && !sticky ? run.scopes.filter(({ input }) => input === key) : [{ input: key }],

@@ -1,7 +1,7 @@
 import { ApplicationFailure, CancelledFailure, Context } from '@temporalio/activity';
 import type { Logger } from 'pino';
 import type { CatalogStore } from '../client/catalog.js';
-import type { Link } from '../client/link.js';
+import { type Link, patiently } from '../client/link.js';
 import type { TaskContext } from '../define/context.js';
 import type { Dag } from '../define/dag.js';
 import type { TaskDefinition } from '../define/task.js';
@@ -88,7 +88,11 @@ async function execute(
 ): Promise<TaskOutput> {
   const returned = await body(context, input.args);
   const result = returned === undefined ? undefined : toJson(returned, 'its result', LIMITS.resultBytes);
-  return { state: 'success', result, emissions: await outlets.emissions(input, host.store) };
+  return {
+    state: 'success',
+    result,
+    emissions: await patiently(context.signal, () => outlets.emissions(input, host.store)),
+  };
 }
 
 function failure(kind: TaskFailure, message: string, cause?: unknown): ApplicationFailure {

@@ -134,3 +134,15 @@ export async function unlessGone<T>(call: Promise<T>): Promise<T | undefined> {
     throw error;
   }
 }
+
+/** Tries `work` again through any outage of the server or the workers, until `signal` aborts. */
+export async function patiently<T>(signal: AbortSignal, work: () => Promise<T>): Promise<T> {
+  for (;;) {
+    try {
+      return await work();
+    } catch (error) {
+      if (!(error instanceof TidegateError) || !['no-server', 'no-worker', 'busy'].includes(error.code)) throw error;
+      await delay(SECOND, undefined, { signal });
+    }
+  }
+}

@@ -4,18 +4,24 @@ import { type LogId, pageId } from '../model/ids.js';
 import { type Page, QUERY, type Tail } from '../model/messages.js';
 import type { Span } from '../model/run.js';
 import { inputOf } from './history.js';
-import { type Link, unlessGone } from './link.js';
+import { type Link, patiently, unlessGone } from './link.js';
 
 /** Reads one log: its newest events from its workflow, and older ones from pages. It holds one page at a time. */
 export class LogReader {
+  /** With `until`, it waits out outages until that aborts. */
   constructor(
     private readonly link: Link,
     private readonly log: LogId,
+    private readonly until?: AbortSignal,
   ) {}
+
+  private fetch<T>(work: () => Promise<T>): Promise<T | undefined> {
+    return unlessGone(this.until ? patiently(this.until, work) : work());
+  }
 
   /** Undefined if the log does not exist. A log that was stopped can still be read. */
   tail(from = 1, to = 0): Promise<Tail | undefined> {
-    return unlessGone(this.link.ask<Tail>(this.log, QUERY.tail, { from, to }, { closed: true }));
+    return this.fetch(() => this.link.ask<Tail>(this.log, QUERY.tail, { from, to }, { closed: true }));
   }
 
   /** The events of a span that still exist, oldest first. */
@@ -41,13 +47,13 @@ export class LogReader {
   }
 
   private page(epoch: number, start: number): Promise<Page | undefined> {
-    return unlessGone(inputOf<Page>(this.link, { workflowId: pageId(this.log, epoch, start) }));
+    return this.fetch(() => inputOf<Page>(this.link, { workflowId: pageId(this.log, epoch, start) }));
   }
 
   /** Where the log goes on after a page that has expired. */
   private async firstPageAfter(epoch: number, start: number, to: number): Promise<number | undefined> {
     const [low, high] = [start + 1, to].map((seq) => JSON.stringify(pageId(this.log, epoch, seq)));
-    return this.link.call(async () => {
+    const list = async (): Promise<number | undefined> => {
       let first: number | undefined;
       for await (const { workflowId } of this.link.client.workflow.list({
         query: `WorkflowId BETWEEN ${low} AND ${high}`,
@@ -55,7 +61,8 @@ export class LogReader {
         first = Math.min(first ?? to, Number(workflowId.slice(workflowId.lastIndexOf(':') + 1)));
       }
       return first;
-    });
+    };
+    return this.fetch(() => this.link.call(list));
   }
 
   /** The newest `count` events before seq `before`, oldest first. */

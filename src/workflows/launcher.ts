@@ -1,4 +1,5 @@
 import {
+  ApplicationFailure,
   CancellationScope,
   CancelledFailure,
   type ChildWorkflowHandle,
@@ -79,7 +80,8 @@ export class Launcher {
             : cause instanceof TerminatedFailure
               ? 'terminated'
               : undefined;
-        return { id, state: stopped ?? 'failed', at: Date.now() };
+        const [result] = cause instanceof ApplicationFailure ? ((cause.details ?? []) as RunResult[]) : [];
+        return { id, state: stopped ?? 'failed', at: Math.min(result?.endedAt ?? Date.now(), Date.now()) };
       },
     );
   }

@@ -69,8 +69,9 @@ export async function tidegateRun({ run, tasks }: RunInput): Promise<RunResult> 
   await runAll(ready);
 
   const failure = failureOf(state);
-  if (failure) throw ApplicationFailure.nonRetryable(failure, 'RunFailed');
-  return { endedAt: Date.now() };
+  const result: RunResult = { endedAt: Date.now() };
+  if (failure) throw ApplicationFailure.nonRetryable(failure, 'RunFailed', result);
+  return result;
 }
 
 async function runTask(state: RunState, index: number, pacer: Pacer): Promise<void> {

@@ -1,5 +1,9 @@
-import { expect, test } from 'vitest';
-import { all, asset } from '../../src/index.js';
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { expect, onTestFinished, test } from 'vitest';
+import { all, asset, dag } from '../../src/index.js';
+import { startServer } from '../../src/workers/embedded-server.js';
 import { recorder } from '../support/recorder.js';
 import { latch, stage } from '../support/stage.js';
 
@@ -144,4 +148,32 @@ test('a repeated delivery is trimmed, and a gap is read from the log', async () 
   await s.tidegate.publish(b);
   await s.ended('join', 1);
   expect(join.runs).toEqual([['e1', 'e2', 'e3', 'e4']]);
+});
+
+test('a task that reads a log waits out an outage of the server, and uses no retry', async () => {
+  const dataDir = mkdtempSync(join(tmpdir(), 'tidegate-outage-'));
+  let server = await startServer({ dataDir, uiPort: false });
+  onTestFinished(async () => {
+    await server.stop();
+    rmSync(dataDir, { recursive: true });
+  });
+  const [started, down] = [latch(), latch()];
+  const read = [];
+  const reader = dag('reader', { on: a }, (d) =>
+    d.task('read', { heartbeatTimeout: '2m' }, async (ctx) => {
+      started.open();
+      await down.opened;
+      read.push([ctx.attempt, (await ctx.history(a).last()).id]);
+    }),
+  );
+  const s = await stage([reader], { address: server.address, workers: 0 });
+  await s.startWorker(undefined, { connect: { address: s.address, namespace: s.namespace, timeout: '1s' } });
+  await s.tidegate.publish(a, { id: 'e1' });
+  await started.opened;
+  await server.stop();
+  down.open();
+  // This call has the longer timeout, so by its end the task's read has failed at least once.
+  await expect(s.tidegate.publish(a)).rejects.toMatchObject({ code: 'no-server' });
+  server = await startServer({ dataDir, uiPort: false, port: Number(s.address.split(':')[1]) });
+  await expect.poll(() => read).toEqual([[1, 'e1']]);
 });

@@ -138,6 +138,20 @@ describe('expect', () => {
     expect(sim.status('d').alerts).toEqual([]);
   });
 
+  test('a key that is no time satisfies it each time that it restarts, and not when it reruns', () => {
+    const alertsWith = (onLate) => {
+      const sim = start({ on: a, partition: 'key', onLate, expect: [{ every: '1h' }] }, at('00:00'));
+      for (const time of ['00:30', '01:30']) {
+        sim.advanceTo(at(time));
+        sim.publish(a, { partition: 'eu' });
+        sim.finish('d');
+      }
+      sim.advanceTo(at('02:30'));
+      return alerts(sim);
+    };
+    expect([alertsWith('restart'), alertsWith('rerun')]).toEqual([[], ['02:00 expect s3://t/a']]);
+  });
+
   test('every counts from the deploy, and neither a failure nor a backfill satisfies it', () => {
     const sim = start({ schedule: '@daily', expect: [{ every: '2h' }] }, at('00:30'));
     sim.trigger('d');
@@ -150,4 +164,37 @@ describe('expect', () => {
     sim.advanceTo(at('07:00'));
     expect(alerts(sim)).toEqual(['04:30 expect', '06:30 expect']);
   });
+});
+
+test('with catch-up, a tick behind an unmet one misses its deadline on time, and once', () => {
+  const deadlines = [{ from: 'logicalDate', after: '30m' }];
+  const sim = start({ schedule: '@hourly', waitFor: a, catchup: true, deadlines }, at('00:10'));
+  sim.advanceTo(at('03:10'));
+  expect(alerts(sim)).toEqual(['01:30 deadline s3://t/a', '02:30 deadline']);
+  for (let tick = 0; tick < 3; tick++) {
+    sim.publish(a);
+    sim.finish('d');
+  }
+  sim.advanceTo(at('03:50'));
+  expect([sim.runs.length, sim.alerts.length]).toEqual([3, 2]);
+});
+
+test('a reset goes before a tick at the same time', () => {
+  const sim = start({ schedule: '0 6 * * *', waitFor: a, resetAt: '0 6 * * *' }, at('00:00'));
+  sim.publish(a);
+  sim.advanceTo(at('06:10'));
+  expect([sim.runs, sim.status('d').inputs[0].discarded]).toEqual([[], 1]);
+});
+
+test('only a manual run that succeeds stands for all the inputs of its key', () => {
+  const runsAfter = (ending, partition) => {
+    const sim = start({ on: [a, b], partition }, at('00:00'));
+    sim.trigger('d', { partition: '2026-01-01' });
+    sim.finish('d', ending);
+    sim.publish(a, { partition: '2026-01-01' });
+    return sim.runs.length;
+  };
+  for (const partition of ['key', { grain: 'day' }]) {
+    expect([runsAfter('success', partition), runsAfter('failed', partition)]).toEqual([2, 1]);
+  }
 });

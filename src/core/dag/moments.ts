@@ -1,4 +1,4 @@
-import { isSuperseded, RESET } from './clocks.js';
+import { isSuperseded, RESET, SCHEDULE } from './clocks.js';
 import { fireDeadlines, nextDeadline, subjectOfRun } from './deadlines.js';
 import { check, expectClock } from './expect.js';
 import { gateAt, indexOf } from './gates.js';
@@ -83,6 +83,12 @@ function* deadlines(state: DagState): Generator<Moment> {
     if (!subject || at === undefined) continue;
     // A manual run can be given a logical date whose deadline has long passed.
     yield { at: Math.max(at, run.dueAt), kind: 'timer', fire: () => fireDeadlines(state, subject) };
+  }
+  const held = state.spec.waitFor && state.spec.catchup && !nextTick(state);
+  for (const tick of (held && state.clocks[SCHEDULE]?.ahead) || []) {
+    const subject = { holder: tick, logical: tick.logical, partition: tick.key };
+    const at = nextDeadline(state, subject);
+    if (at !== undefined) yield { at: Math.max(at, tick.at), kind: 'timer', fire: () => fireDeadlines(state, subject) };
   }
 }
 

@@ -124,7 +124,8 @@ export interface Clock {
   since: number;
   /** Ticks up to here have been fetched. */
   cursor: number;
-  ahead: Tick[];
+  /** With catch-up, a tick can miss a deadline while it waits here behind an earlier one. */
+  ahead: (Tick & { watch?: Watch })[];
   done?: true;
 }
 

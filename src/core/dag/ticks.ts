@@ -26,7 +26,7 @@ export function nextTick(state: DagState): Tick | undefined {
 export function fireTick(state: DagState, now: number): void {
   const { spec } = state;
   const clock = state.clocks[SCHEDULE] as Clock;
-  const tick = clock.ahead.shift() as Tick;
+  const { watch, ...tick } = clock.ahead.shift() as Clock['ahead'][number];
   if (!spec.catchup) {
     endWait(state);
     if (isPaused(state)) return;
@@ -38,7 +38,7 @@ export function fireTick(state: DagState, now: number): void {
   if (spec.waitFor) {
     state.tickKey = tick.key ?? NO_KEY;
     const gate = gateFor(state, state.tickKey);
-    gate.tick = tick;
+    Object.assign(gate, { tick }, watch && { watch });
     review(state, state.tickKey, gate, true);
     return;
   }
