@@ -45,6 +45,10 @@ export async function watchBackfill(tidegate: Tidegate, dag: string, id: string,
   }
 }
 
+export async function isPaused(tidegate: Tidegate, dag: string): Promise<boolean> {
+  return (await tidegate.why(dag)).holds.some(({ kind }) => kind === 'paused');
+}
+
 function isOutage(error: unknown): error is TidegateError {
   return error instanceof TidegateError && OUTAGES.includes(error.code);
 }
@@ -61,7 +65,7 @@ async function follow(
       backfill = await find(tidegate, dag, id);
       heardAt = Date.now();
       const isIdle = backfill.state === 'running' && backfill.active === 0;
-      const isHeld = isIdle && (await tidegate.why(dag)).holds.some(({ kind }) => kind === 'paused');
+      const isHeld = isIdle && (await isPaused(tidegate, dag));
       report(backfill, isHeld ? 'the DAG is paused' : undefined);
       if (backfill.state === 'done' || backfill.state === 'cancelled') return backfill;
     } catch (error) {

@@ -23,8 +23,8 @@ function problemLines({ count, latest }: Problems): string[] {
 
 export function dagDetails(why: Why, problems: Problems): string {
   const tree = (why.condition ? treeLines(why.condition) : []).map(
-    ({ met, trail, name, note }) =>
-      `${INDENT.repeat(trail.length)}${met ? '✓' : '✗'} ${name === undefined ? '' : `**${plain(name)}**: `}${plain(note)}`,
+    ({ mark, trail, name, note }) =>
+      `${INDENT.repeat(trail.length)}${mark} ${name === undefined ? '' : `**${plain(name)}**: `}${plain(note)}`,
   );
   const holds = why.holds.map(({ message, until }) => `${plain(message)}${until ? ` (until ${until})` : ''}`);
   return [

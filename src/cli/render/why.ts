@@ -39,7 +39,7 @@ export function holdLines(holds: Hold[]): string[] {
   return holds.map(({ message, until }) => `Held${until ? ` until ${time(until)}` : ''}: ${message}`);
 }
 
-function branch({ met, trail, name, note }: TreeLine): string {
+function branch({ mark, trail, name, note }: TreeLine): string {
   const stems = trail.map((more, level) => (level < trail.length - 1 ? (more ? '│  ' : '   ') : more ? '├─ ' : '└─ '));
-  return `${stems.join('')}${met ? '✓' : '✗'} ${name === undefined ? note : `${name}: ${note}`}`;
+  return `${stems.join('')}${mark} ${name === undefined ? note : `${name}: ${note}`}`;
 }

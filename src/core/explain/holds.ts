@@ -27,7 +27,10 @@ function* dagHolds(state: DagState): Generator<Hold> {
   }
   const active = ownRuns(state).length;
   if (active >= spec.maxActiveRuns)
-    yield hold('maxActiveRuns', `${plural(active, 'run')} active, and maxActiveRuns is ${spec.maxActiveRuns}`);
+    yield hold(
+      'maxActiveRuns',
+      `it has no free slot (${plural(active, 'run')} active, and maxActiveRuns is ${spec.maxActiveRuns})`,
+    );
   if (stalled) yield hold('tick', `its ticks cannot be worked out: ${stalled.error}`, stalled.retryAt);
 }
 

@@ -76,6 +76,6 @@ export function needsOf(node: ConditionDescription, nested = false): string {
   return nested && names.length > 1 ? `(${list})` : list;
 }
 
-function isPassive(node: ConditionDescription): boolean {
+export function isPassive(node: ConditionDescription): boolean {
   return node.kind === 'input' ? node.note?.startsWith('passive') === true : node.of.every(isPassive);
 }

@@ -1,8 +1,9 @@
 import type { ConditionDescription, InputStanding } from '../../model/views.js';
 import { plural } from '../words.js';
+import { isPassive } from './inputs.js';
 
 export interface TreeLine {
-  met: boolean;
+  mark: '✓' | '✗' | '·';
   /** For each level above this line, whether more lines follow at that level. */
   trail: boolean[];
   /** Both hold users' text, which the caller must escape. */
@@ -12,11 +13,13 @@ export interface TreeLine {
 
 /** A condition as the lines of a tree, for the terminal and for Temporal Web. */
 export function treeLines(node: ConditionDescription, trail: boolean[] = []): TreeLine[] {
-  if (node.kind === 'input') return [{ met: node.met, trail, name: node.name, note: noteOn(node) }];
+  const mark = isPassive(node) ? '·' : node.met ? '✓' : '✗';
+  if (node.kind === 'input') return [{ mark, trail, name: node.name, note: noteOn(node) }];
   const group = node.kind === 'atLeast' ? `at least ${node.need}` : node.kind;
-  const note = `${group} of (${node.of.filter((part) => part.met).length} of ${node.of.length} in)`;
+  const awaited = node.of.filter((part) => !isPassive(part));
+  const note = `${group} of (${awaited.filter((part) => part.met).length} of ${awaited.length} in)`;
   const parts = node.of.flatMap((part, index) => treeLines(part, [...trail, index < node.of.length - 1]));
-  return [{ met: node.met, trail, note }, ...parts];
+  return [{ mark, trail, note }, ...parts];
 }
 
 function noteOn({ pending, newestAt, filter, note, expiresAt, waitedForUntil, keys }: InputStanding): string {

@@ -86,14 +86,15 @@ function summarise(state: DagState, { key, gate, condition, holds }: Account): s
       : `This partition ${past === 'done' ? 'has run' : 'ran and failed'}.`;
 
   const clock = state.clocks[SCHEDULE];
-  const next = isoOrNull(clock?.ahead[0]?.at);
-  const ticks = next ? `The next tick is at ${next}.` : clock?.done ? 'Its schedule has ended.' : '';
+  // A tick that waits for data waits for its own key, so the ticks of other keys say nothing about this one.
+  const ownKey = spec.waitFor && key;
+  const next = isoOrNull(clock?.ahead.find((tick) => !ownKey || tick.key === ownKey)?.at);
+  const noTick = ownKey ? 'No tick is waiting for this partition.' : clock?.done ? 'Its schedule has ended.' : '';
+  const ticks = next ? `${ownKey ? 'Its' : 'The next'} tick is at ${next}.` : noTick;
   if (!condition)
     return spec.schedule ? ticks || 'Its first tick is being worked out.' : 'It runs only when triggered.';
   const needs = condition.met ? '' : needsOf(condition);
   if (gate.tick) return `The tick of ${isoOrNull(gate.tick.logical)} is waiting for ${needs}.`;
   if (needs) return `Waiting for ${needs}. ${ticks}`.trim();
-  return spec.waitFor
-    ? `Its inputs are in. ${key ? 'No tick is waiting for them.' : ticks}`
-    : `Waiting for a new event. ${ticks}`.trim();
+  return spec.waitFor ? `Its inputs are in. ${ticks}` : `Waiting for a new event. ${ticks}`.trim();
 }
