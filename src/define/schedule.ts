@@ -66,6 +66,9 @@ export function every(duration: Duration, options: ScheduleOptions = {}): Schedu
 
 function toCrons(value: unknown): string[] {
   const list: unknown[] = Array.isArray(value) ? [...value] : [value];
+  if (list.some((item) => ['asset', 'alias', 'input', 'condition'].includes(kindOf(item) ?? ''))) {
+    throw invalid('it takes times, and was given assets. Put them in "on", or in "waitFor" beside a schedule.');
+  }
   if (list.length === 0 || !list.every((item) => typeof item === 'string')) {
     throw invalid(`expected a cron such as "0 6 * * *", a list of them, cron() or every(), got ${show(value)}.`);
   }

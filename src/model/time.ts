@@ -17,8 +17,9 @@ const LONGEST = ms('100y');
 export function toMillis(value: unknown, what: string): number {
   const millis = typeof value === 'string' && value.trim() !== '' ? ms(value.trim() as ms.StringValue) : value;
   if (typeof millis !== 'number' || !(millis > 0) || millis > LONGEST) {
+    const hint = typeof value === 'string' && /\d\s*[a-z]+\s*\d/i.test(value) ? ' Use one unit, as in "90m".' : '';
     throw invalid(
-      `${what} must be a positive duration of at most 100 years, such as "90s", "2h" or a number of milliseconds, got ${show(value)}.`,
+      `${what} must be a positive duration of at most 100 years, such as "90s", "2h" or a number of milliseconds, got ${show(value)}.${hint}`,
     );
   }
   return Math.ceil(millis);

@@ -36,6 +36,8 @@ export interface InputStanding {
   note?: string;
   /** When it stops counting, by `maxAge`. */
   expiresAt?: string;
+  /** Its `waitAtMost`, in milliseconds. */
+  waitAtMost?: number;
   /** When it stops being waited for, by `waitAtMost`. */
   waitedForUntil?: string;
   /** For a rollup: how many finer keys are in and are needed, and those that are not in, as ranges. */
@@ -85,6 +87,8 @@ export interface Why {
   /** The logical date of the tick that waits for the condition. */
   waitingTick: string | null;
   nextTick: string | null;
+  /** The logical date of the last tick that gave no run. */
+  lastMissedTick: string | null;
   /** When `resetAt` next discards pending events. */
   nextReset: string | null;
 }

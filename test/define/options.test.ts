@@ -7,6 +7,8 @@ const b = asset('s3://t/b', { name: 'b' });
 const day = { grain: 'day' };
 
 const MISTAKES = {
+  'assets as a schedule': { schedule: [a] },
+  'a duration in two units': { on: a.maxAge('1h30m') },
   'an invalid cron': { schedule: '61 * * * *' },
   'a cron that never fires': { schedule: '0 0 30 2 *' },
   'an invalid resetAt': { on: a, resetAt: 'daily' },

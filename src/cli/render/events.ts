@@ -5,7 +5,7 @@ import { sparseTable, time } from './text.js';
 
 export function receiptLines({ id, seq, duplicate }: Receipt): string[] {
   if (duplicate) return [`Event ${id} is a duplicate: the log has it, and nothing was added.`];
-  return [`Published event ${id}${seq === null ? '' : ` as seq ${seq}`}.`];
+  return [`Published an event with the id ${id}${seq === null ? '' : `, as seq ${seq}`}.`];
 }
 
 export function receiptsLines(receipts: Receipt[]): string[] {

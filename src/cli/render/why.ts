@@ -19,6 +19,7 @@ export function whyLines(why: Why): string[] {
       ...listed('Queued runs', why.queued),
       ...timed('Waiting tick', why.waitingTick),
       ...timed('Next tick', why.nextTick),
+      ...timed('Last missed tick', why.lastMissedTick),
       ...timed('Next reset', why.nextReset),
     ],
     partitions ? partitionLines(dag, partitions) : [],

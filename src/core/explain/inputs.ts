@@ -41,6 +41,7 @@ export function describeVerdict(state: DagState, key: string, gate: Gate, verdic
     ...(input.where && { filter: describeFilter(input.where) }),
     ...(note && { note }),
     ...(expiry !== undefined && { expiresAt: iso(expiry) }),
+    ...(!ground && input.waitAtMost !== undefined && { waitAtMost: input.waitAtMost }),
     ...(waiver !== undefined && { waitedForUntil: iso(waiver) }),
     ...(keys && { keys }),
   };

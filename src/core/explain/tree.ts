@@ -1,3 +1,4 @@
+import { formatDuration } from '../../model/time.js';
 import type { ConditionDescription, InputStanding } from '../../model/views.js';
 import { plural } from '../words.js';
 import { isPassive } from './inputs.js';
@@ -22,7 +23,16 @@ export function treeLines(node: ConditionDescription, trail: boolean[] = []): Tr
   return [{ mark, trail, note }, ...parts];
 }
 
-function noteOn({ pending, newestAt, filter, note, expiresAt, waitedForUntil, keys }: InputStanding): string {
+function noteOn({
+  pending,
+  newestAt,
+  filter,
+  note,
+  expiresAt,
+  waitAtMost,
+  waitedForUntil,
+  keys,
+}: InputStanding): string {
   const gaps = keys?.missing.map(({ from, to }) => (from === to ? from : `${from} to ${to}`)) ?? [];
   return [
     pending > 0 ? `${plural(pending, 'event')} pending, newest ${newestAt}` : note ? '' : 'missing',
@@ -32,7 +42,9 @@ function noteOn({ pending, newestAt, filter, note, expiresAt, waitedForUntil, ke
       `not in: ${gaps.slice(0, 50).join(', ')}${gaps.length > 50 ? ` and ${gaps.length - 50} more ranges` : ''}`,
     filter && `only where ${filter}`,
     expiresAt && `expires ${expiresAt}`,
-    waitedForUntil && `waited for until ${waitedForUntil}`,
+    waitedForUntil
+      ? `waited for until ${waitedForUntil}`
+      : waitAtMost !== undefined && `waited for ${formatDuration(waitAtMost)} at most`,
   ]
     .filter(Boolean)
     .join('; ');

@@ -67,6 +67,7 @@ export function why(state: DagState, partition?: string): Why {
       : null,
     waitingTick: isoOrNull(gate.tick?.logical),
     nextTick: isoOrNull(state.clocks[SCHEDULE]?.ahead[0]?.at),
+    lastMissedTick: isoOrNull(state.missed.last),
     nextReset: isoOrNull(state.clocks[RESET]?.ahead[0]?.at),
   };
 }
