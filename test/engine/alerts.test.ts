@@ -103,3 +103,33 @@ test.each([undefined, 1])(
     expect([stuck.runs.length, alerts.length]).toEqual([2, 4]);
   },
 );
+
+test('deadlines from the average runtime and an instant fire, and one that passes in an outage keeps its time', async () => {
+  const alerts = [];
+  const notify = (alert) => alerts.push(alert);
+  const of = (dag) => alerts.filter((alert) => alert.dag === dag);
+  const never = latch();
+  const stuck = { work: (ctx) => heldUntil(never.opened, ctx) };
+  const usual = probe(
+    'usual',
+    { deadlines: [{ from: 'averageRuntime', notify }] },
+    { work: async (ctx) => (ctx.runId === 'second' ? heldUntil(never.opened, ctx) : undefined) },
+  );
+  const fixed = probe('fixed', { on: b, deadlines: [{ from: new Date(), after: '1s', notify }] }, stuck);
+  const queued = probe('queued', { on: a, deadlines: [{ from: 'queued', after: '1s', notify }] }, stuck);
+  const silent = probe('silent', { expect: [{ every: '2s', notify }] });
+  const s = await stage([usual.dag, fixed.dag, queued.dag, silent.dag]);
+  await s.tidegate.trigger('usual', { id: 'first' });
+  await s.ended('usual', 1);
+  await Promise.all([s.tidegate.trigger('usual', { id: 'second' }), s.tidegate.publish(b)]);
+  await expect.poll(() => [of('usual').map(({ run }) => run), of('fixed').length]).toEqual([['second'], 1]);
+  await expect.poll(() => of('silent')[0]?.kind).toBe('expect');
+
+  await s.stopWorkers();
+  const at = Date.now();
+  await s.temporal.workflow.getHandle(`asset:${a.uri}`).signal('publish', { at: new Date(at).toISOString() });
+  await expect.poll(() => Date.now()).toBeGreaterThan(at + 3500);
+  await s.startWorker();
+  await expect.poll(() => of('queued').map((alert) => alert.at)).toEqual([new Date(at + 1000).toISOString()]);
+  expect([of('usual').length, of('fixed').length]).toEqual([1, 1]);
+});

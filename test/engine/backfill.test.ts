@@ -70,3 +70,16 @@ test.each([undefined, 1])(
     expect([old.runs.length, seen.length]).toEqual([2, 4]);
   },
 );
+
+test('it goes on by itself after its workers stop in the middle of a run', async () => {
+  const never = latch();
+  const work = async (ctx) => (ctx.ds === '2024-01-02' && ctx.attempt === 1 ? heldUntil(never.opened, ctx) : undefined);
+  const daily = probe('daily', { schedule }, { work });
+  const s = await stage([daily.dag]);
+  const { id } = await s.tidegate.backfill('daily', { ...range(1, 3), maxActiveRuns: 1 });
+  await expect.poll(() => daily.runs.length).toBe(2);
+  await s.stopWorkers();
+  await s.startWorker();
+  await reaches(s, id, { state: 'done', success: 3, failed: 0 });
+  expect(daily.seen('ds')).toEqual(['2024-01-01', '2024-01-02', '2024-01-02', '2024-01-03']);
+});

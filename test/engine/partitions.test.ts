@@ -91,3 +91,35 @@ describe.each([undefined, 2])('continuing as new every %s turns', (turns) => {
     ]);
   });
 });
+
+test('a week fans out to its days, and a late event restarts a key or is ignored', async () => {
+  const days = probe('days', { on: c.fanOut({ from: 'week' }), partition: { grain: 'day' } }, { reads: [c] });
+  const [restarts, ignores] = ['restart', 'ignore'].map((onLate) =>
+    probe(onLate, { on: all(a, b), partition: 'key', onLate }, { reads: [a, b] }),
+  );
+  const s = await stage([days.dag, restarts.dag, ignores.dag]);
+  const publish = (target, id) => s.tidegate.publish(target, { id, partition: 'eu' });
+  await Promise.all([s.tidegate.publish(c, { id: 'w', partition: '2026-W01' }), publish(a, 'a1'), publish(b, 'b1')]);
+  await Promise.all([s.ended('days', 7), s.ended('restart', 1), s.ended('ignore', 1)]);
+  expect(days.seen('partition').sort()).toEqual([
+    '2025-12-29',
+    '2025-12-30',
+    '2025-12-31',
+    '2026-01-01',
+    '2026-01-02',
+    '2026-01-03',
+    '2026-01-04',
+  ]);
+  expect(days.seen('events')).toEqual(Array(7).fill(['w']));
+
+  await publish(a, 'a2');
+  expect((await s.received('restart', 3)).why).toMatchObject({ missing: [b.uri], active: [] });
+  await publish(b, 'b2');
+  await s.ended('restart', 2);
+  expect(restarts.seen('events')).toEqual([
+    ['a1', 'b1'],
+    ['a2', 'b2'],
+  ]);
+  expect((await s.received('ignore', 4)).inputs).toMatchObject([{ filtered: 1 }, { filtered: 1 }]);
+  expect(ignores.runs).toHaveLength(1);
+});
