@@ -150,3 +150,17 @@ test('in any order, and with any repeats of an id, every complete key runs once 
     { seed: 1, numRuns: 100 },
   );
 });
+
+test("beside on, a tick's run does not make its key's first data late", () => {
+  const sim = start(
+    { schedule: '0 6 * * *', on: a, partition: { grain: 'day' }, onLate: 'ignore' },
+    '2026-10-19T00:00Z',
+  );
+  sim.advance('7h');
+  sim.finish('d');
+  sim.publish(a, { partition: '2026-10-19' });
+  expect(sim.runs.map(({ cause, late }) => [cause, late])).toEqual([
+    ['tick', false],
+    ['data', false],
+  ]);
+});

@@ -145,15 +145,6 @@ export function endRun(state: DagState, run: Run): void {
   state.active.splice(state.active.indexOf(run), 1);
   state.ended[ending.state]++;
   state.lastRun = ending;
-  // Or the ledger would take a tick's run, which took no events, to have had every input.
-  if (
-    run.cause === 'tick' &&
-    run.period &&
-    run.partition &&
-    state.spec.condition !== null &&
-    !finishedAt(state, run.partition)
-  )
-    saveFinished(state, run.partition, { inputs: {} });
   if (run.period) enter(state.ledger, run.period, outcome);
   if (run.partition !== undefined && state.spec.partition === 'key') {
     const { failed: _, ...finished } = finishedAt(state, run.partition) ?? { inputs: {} };
