@@ -68,6 +68,12 @@ export function gateKeys(state: DagState): string[] {
   return [...indexOf(state).gates.keys()];
 }
 
+/** The gate that all partitions share is not one of them. */
+export function openPartitions(state: DagState): number {
+  const { gates } = indexOf(state);
+  return gates.size - Number(gates.has(NO_KEY));
+}
+
 /** Stores a gate, or drops it if it has nothing to remember. */
 export function saveGate(state: DagState, key: string, gate: Gate): void {
   const index = indexOf(state);
@@ -97,8 +103,8 @@ const RESERVE = 1.2;
 
 /** Whether an input, or a tick if none is given, may open more partitions. */
 export function canOpen(state: DagState, input?: string): boolean {
-  const { gates, bytes, holders } = indexOf(state);
-  const open = gates.size - Number(gates.has(NO_KEY));
+  const { bytes, holders } = indexOf(state);
+  const open = openPartitions(state);
   const load = Math.max(open / LIMITS.openPartitions, bytes / BUDGET.gateBytes);
   if (load < 1) return true;
   return input !== undefined && load < RESERVE && (holders.get(input) ?? 0) * state.spec.inputs.length < open;

@@ -54,6 +54,10 @@ export function runOfGate(state: DagState, key: string, gate: Gate): Run {
   return { ...runOf(state, { ...events, cause, dueAt, partition: key || undefined }, tick), watch };
 }
 
+export function hasQueueRoom({ queue }: DagState): boolean {
+  return queue.length < LIMITS.queuedRuns && sizeOf(queue) < BUDGET.queueBytes;
+}
+
 export function enqueue({ queue }: DagState, run: Run): void {
   queue.splice(
     firstWhere(queue, ({ dueAt }) => dueAt > run.dueAt),
@@ -120,7 +124,7 @@ export function trigger(state: DagState, { id, params, logicalDate, partition }:
   if (schema) parse(schema, toJson(params ?? {}, 'params', LIMITS.paramsBytes), 'params');
   else if (params && Object.keys(params).length > 0)
     throw invalid(`${name} takes no params. Declare them with its "params" option.`);
-  if (queue.length >= LIMITS.queuedRuns || sizeOf(queue) >= BUDGET.queueBytes) {
+  if (!hasQueueRoom(state)) {
     const message = `${name} already has ${queue.length} runs waiting for a slot, as many as it can hold. Let some finish, or raise maxActiveRuns.`;
     throw new TidegateError('conflict', message);
   }

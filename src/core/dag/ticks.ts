@@ -1,12 +1,10 @@
 import { stamp } from '../../model/ids.js';
-import { sizeOf } from '../../model/json.js';
-import { BUDGET, LIMITS } from '../../model/limits.js';
 import type { Tick } from '../../model/schedule.js';
 import { NO_KEY } from '../sieve.js';
 import { isSuperseded, SCHEDULE } from './clocks.js';
 import { canOpen, gateAt, gateFor } from './gates.js';
 import { review } from './review.js';
-import { enqueue, runOf, runOfGate } from './runs.js';
+import { enqueue, hasQueueRoom, runOf, runOfGate } from './runs.js';
 import { type Clock, type DagState, isPaused } from './state.js';
 
 /** With catch-up, further ticks stay in the timetable, so that a year of them takes no more state than a day. */
@@ -57,11 +55,10 @@ export function fireTick(state: DagState, now: number): void {
 
 /** Without catch-up, a tick waits until the next. If it only lacks a slot by then, it keeps its events and queues. */
 function endWait(state: DagState): void {
-  const { tickKey: key = NO_KEY, queue } = state;
+  const { tickKey: key = NO_KEY } = state;
   const gate = gateAt(state, key);
   if (!gate?.tick) return;
-  const hasRoom = queue.length < LIMITS.queuedRuns && sizeOf(queue) < BUDGET.queueBytes;
-  if (gate.metAt !== undefined && !isPaused(state) && hasRoom) enqueue(state, runOfGate(state, key, gate));
+  if (gate.metAt !== undefined && !isPaused(state) && hasQueueRoom(state)) enqueue(state, runOfGate(state, key, gate));
   else {
     miss(state, gate.tick.logical);
     delete gate.tick;

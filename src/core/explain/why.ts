@@ -2,11 +2,10 @@ import { show } from '../../model/errors.js';
 import { isoOrNull } from '../../model/time.js';
 import type { ConditionDescription, Hold, Why } from '../../model/views.js';
 import { RESET, SCHEDULE } from '../dag/clocks.js';
-import { gateAt, gateFor, indexOf } from '../dag/gates.js';
+import { gateAt, gateFor, openPartitions } from '../dag/gates.js';
 import { leadingGate, missingOf, oldestKeys } from '../dag/missing.js';
 import { verdictOf } from '../dag/standing.js';
 import { type DagState, type Gate, isHeld } from '../dag/state.js';
-import { NO_KEY } from '../sieve.js';
 import { plural } from '../words.js';
 import { stateOfKey } from './calendar.js';
 import { holdsOf } from './holds.js';
@@ -36,8 +35,7 @@ function accountOf(state: DagState, key: string): Account {
 export function why(state: DagState, partition?: string): Why {
   const account = accountOf(state, partition ?? leadingGate(state).key);
   const { key, gate, condition, holds } = account;
-  const { gates } = indexOf(state);
-  const open = gates.size - Number(gates.has(NO_KEY));
+  const open = openPartitions(state);
   const isOverview = state.spec.partition !== undefined && partition === undefined;
   const runs = (list: DagState['active']): string[] =>
     list.filter((run) => (partition ?? run.partition) === run.partition).map(({ id }) => id);
