@@ -9,6 +9,7 @@ import { fileURLToPath } from 'node:url';
 import { execa } from 'execa';
 import which from 'which';
 import { LOOPBACK } from '../dist/dev/ports.js';
+import { findAirflow } from './airflow/install.js';
 import { dbtTools } from './dbt-tools.js';
 import { freePorts } from './free-ports.js';
 import { installed } from './install.js';
@@ -156,4 +157,4 @@ export async function startServer(name, more = []) {
 }
 
 if (process.argv[1] === fileURLToPath(import.meta.url))
-  await Promise.all([...Object.keys(SERVERS).map(findServer), pythonTools(), dbtTools()]);
+  await Promise.all([...Object.keys(SERVERS).map(findServer), pythonTools(), dbtTools(), findAirflow()]);

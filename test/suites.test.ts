@@ -9,7 +9,7 @@ import integrations from '../vitest.integrations.config.js';
 const root = fileURLToPath(new URL('..', import.meta.url));
 const INTEGRATION = '**/*.integration.test.ts';
 /** What gets a test its broker, database, browser or installed package. */
-const PROVIDERS = /^(scripts\/(servers|install|kafka-client|browser)\.js|test\/ship\/support\.ts)$/;
+const PROVIDERS = /^(scripts\/(servers|install|kafka-client|browser|airflow\/server)\.js|test\/ship\/support\.ts)$/;
 
 const names = readdirSync(join(root, 'test'), { recursive: true, encoding: 'utf8' }).map((name) => `test/${name}`);
 

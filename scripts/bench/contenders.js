@@ -2,7 +2,7 @@
 import { execFileSync } from 'node:child_process';
 import { findTemporalCli } from '../../dist/dev/temporal-cli.js';
 import { openAirflowRig } from './airflow/rig.js';
-import { SETUPS } from './airflow/settings.js';
+import { SETUPS } from './airflow/setups.js';
 import { HAS_PROC } from './processes.js';
 import { openRig } from './rig.js';
 

@@ -3,6 +3,7 @@ import { BaseSequencer } from 'vitest/node';
 const SLOWEST_FIRST = [
   // It moves a fake clock by hours, which is slow in a process where earlier files have left repeating timers.
   '/core/runs/nodes',
+  '/airflow/live/',
   '/ship/install',
   '/dbt/runs',
   '/ship/dbt',

@@ -1,22 +1,15 @@
 import { join } from 'node:path';
 import { execa } from 'execa';
+import { findAirflow } from '../../airflow/install.js';
 import { install, installed } from '../../install.js';
 import { stopAtEnd, tempFolder } from '../cleanup.js';
 import { BenchError } from '../errors.js';
 
-export const AIRFLOW_VERSION = '3.1.8';
 export const isRoot = process.getuid?.() === 0;
 
-const AIRFLOW = { conda: [`apache-airflow=${AIRFLOW_VERSION}`, 'sqlalchemy<2.1', 'psycopg2', 'asyncpg'] };
 const POSTGRES = { conda: 'postgresql=18' };
 
-/**
- * @param {string} name
- * @param {import('../../install.js').Source} source
- */
-function cached(name, source) {
-  return installed(name, source, () => console.error(`Installing ${name} from conda-forge`));
-}
+const announce = (name) => () => console.error(`Installing ${name} from conda-forge`);
 
 /** PostgreSQL refuses to run as root, no other user can enter root's cache, and a conda environment cannot be copied. */
 async function postgresForAnyone() {
@@ -41,8 +34,8 @@ async function postgresForAnyone() {
 export async function installPrograms() {
   try {
     return {
-      postgres: await (isRoot ? postgresForAnyone() : cached('postgresql-18', POSTGRES)),
-      airflow: await cached(`airflow-${AIRFLOW_VERSION}`, AIRFLOW),
+      postgres: await (isRoot ? postgresForAnyone() : installed('postgresql-18', POSTGRES, announce('PostgreSQL'))),
+      airflow: await findAirflow(announce('Airflow')),
     };
   } catch (cause) {
     const message =

@@ -1,9 +1,9 @@
 import { readFile, truncate } from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { PARALLELISM } from '../../airflow/environment.js';
+import { AIRFLOW_VERSION } from '../../airflow/install.js';
 import { BenchError } from '../errors.js';
-import { AIRFLOW_VERSION } from './programs.js';
 import { startAirflow } from './server.js';
-import { PARALLELISM } from './settings.js';
 import { countDeliveries } from './verify.js';
 
 /** @typedef {Awaited<ReturnType<typeof openAirflowRig>>} AirflowRig */
@@ -16,7 +16,7 @@ const WARM_UP = Array.from({ length: PARALLELISM }, (_, index) => ({ id: `warm-u
 /**
  * What the workloads need of Airflow.
  * @param {import('./programs.js').Programs} programs
- * @param {import('./settings.js').Setup} setup
+ * @param {import('./setups.js').Setup} setup
  * @param {import('./server.js').Twin[]} measured
  */
 export async function openAirflowRig(programs, setup, measured) {

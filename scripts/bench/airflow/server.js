@@ -3,13 +3,13 @@ import { cp, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { LOOPBACK } from '../../../dist/dev/ports.js';
 import { supervise } from '../../../dist/dev/supervise.js';
+import { environment } from '../../airflow/environment.js';
 import { freePorts } from '../../free-ports.js';
 import { stopAtEnd, tempFolder } from '../cleanup.js';
 import { BenchError } from '../errors.js';
 import { until } from '../measure.js';
 import { apiAt } from './api.js';
 import { startPostgres } from './postgres.js';
-import { environment } from './settings.js';
 
 const COMMANDS = [['api-server'], ['dag-processor'], ['scheduler', '--skip-serve-logs']];
 const POLL_MS = 250;
@@ -22,7 +22,7 @@ const POLL_MS = 250;
 /**
  * Airflow on a new database, once it has parsed `twins` and its scheduler runs.
  * @param {import('./programs.js').Programs} programs
- * @param {import('./settings.js').Setup} setup
+ * @param {import('./setups.js').Setup} setup
  * @param {Twin[]} twins
  */
 export async function startAirflow(programs, setup, twins) {
@@ -36,7 +36,7 @@ export async function startAirflow(programs, setup, twins) {
 
   const [port] = await freePorts();
   const url = new URL(`http://${LOOPBACK}:${port}`);
-  const env = environment(setup, { prefix: programs.airflow, home, database: postgres.url, api: url });
+  const env = environment(setup.settings, { prefix: programs.airflow, home, database: postgres.url, api: url });
   function start(args) {
     const child = supervise(join(programs.airflow, 'bin', 'airflow'), args, env);
     const failure = () => new BenchError(`"airflow ${args.join(' ')}" has ended:\n${child.stdout}${child.stderr}`);

@@ -1,4 +1,5 @@
 import { invalid } from '../../model/base/errors.js';
+import { fetchFailureOf, retryAfterOf } from '../../model/base/fetching.js';
 import { isRecord } from '../../model/base/json.js';
 import type { Connection, SecretReader } from '../secrets.js';
 
@@ -98,28 +99,21 @@ export async function postJson(url: URL, { body, headers, timeout, signal }: Pos
     response.body?.cancel().catch(() => {});
   } catch (error) {
     if (signal.aborted) throw new Error('the request was cancelled.');
-    throw new Error(timer.aborted ? `no answer came within ${timeout} ms.` : `the request failed${codeOf(error)}.`);
+    if (timer.aborted) throw new Error(`no answer came within ${timeout} ms.`);
+    const cause = fetchFailureOf(error);
+    throw new Error(`the request failed${cause ? ` (${cause})` : ''}.`);
   }
   const { status } = response;
   if (status >= 200 && status < 300) return;
   const remedy = status >= 300 && status < 400 ? ' Redirects are not followed: give the final URL.' : '';
-  throw new DeliveryError(`the server answered with status ${status}.${remedy}`, retryAfterOf(response));
-}
-
-/** The header gives seconds, or a date. */
-function retryAfterOf({ headers }: Response): number | undefined {
-  const text = headers.get('retry-after') ?? '';
-  const wait = /^\d+(\.\d+)?$/.test(text) ? Number(text) * 1000 : Date.parse(text) - Date.now();
-  return Number.isFinite(wait) && wait > 0 ? wait : undefined;
+  throw new DeliveryError(
+    `the server answered with status ${status}.${remedy}`,
+    retryAfterOf(response.headers.get('retry-after'), Date.now()),
+  );
 }
 
 /** Unlike `decodeURIComponent`, accepts a lone `%`. */
 function unescapeBuffer(ascii: string): Buffer {
   const bytes = ascii.replace(/%([\da-f]{2})/gi, (_, hex: string) => String.fromCharCode(Number.parseInt(hex, 16)));
   return Buffer.from(bytes, 'latin1');
-}
-
-function codeOf(error: unknown): string {
-  const code = isRecord(error) && isRecord(error.cause) ? error.cause.code : undefined;
-  return typeof code === 'string' && /^[A-Z\d_]+$/.test(code) ? ` (${code})` : '';
 }
