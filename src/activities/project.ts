@@ -11,7 +11,7 @@ import { findVersion } from './base/code.js';
 import { notify } from './dags/notify.js';
 import { redeliver, runCallbacks } from './runs/callbacks.js';
 import { askRetryPolicy, validateAnswer } from './runs/hooks.js';
-import { runCheck, runTask } from './runs/task.js';
+import { runCheck, runTask, stopRemote } from './runs/task.js';
 
 /** The activities of a project's queue. `default` gets every task, whose ids are the activity types. */
 export function projectActivities(
@@ -30,6 +30,7 @@ export function projectActivities(
   return {
     default: (input) => runTask(host, input),
     'tidegate:check': (input) => runCheck(host, input),
+    'tidegate:stopRemote': (input) => stopRemote(host, input),
     'tidegate:callback': (input) => runCallbacks(host, input),
     'tidegate:redeliver': (input) => redeliver(host, input),
     'tidegate:findVersion': (version) => findVersion(host, version),

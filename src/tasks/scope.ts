@@ -26,6 +26,8 @@ export interface Scope extends Stop {
   startClock(): void;
   /** Until the next `startClock`, which goes on from the time that was left. */
   stopClock(): void;
+  /** For good: something else keeps the time from here on. */
+  dropClock(): void;
   /** The scope does not end before `work` has, which must therefore heed the signal. */
   track<T>(work: Promise<T>): Promise<T>;
 }
@@ -46,13 +48,13 @@ export async function untilStopped<T>(
   const tracked = new Set<Promise<unknown>>();
   let timer: NodeJS.Timeout | undefined;
   // A longer timeout is left to Temporal.
-  const isTimed = timeout !== undefined && timeout <= LONGEST_TIMER;
+  let isTimed = timeout !== undefined && timeout <= LONGEST_TIMER;
   let [used, since] = [0, 0];
   const scope: Scope = {
     signal: stop.signal,
     overdue: outer.overdue,
     startClock() {
-      if (!isTimed || timer) return;
+      if (!isTimed || timeout === undefined || timer) return;
       since = performance.now();
       timer = setTimeout(() => stop.abort(new TimeoutError(timeout)), Math.max(timeout - used, 0));
     },
@@ -60,6 +62,10 @@ export async function untilStopped<T>(
       if (timer) used += performance.now() - since;
       clearTimeout(timer);
       timer = undefined;
+    },
+    dropClock() {
+      isTimed = false;
+      clearTimeout(timer);
     },
     track(promise) {
       const forget = (): void => void tracked.delete(promise);

@@ -21,18 +21,24 @@ export class CutOffError extends Error {
   }
 }
 
+export interface Lease extends Stop {
+  /** Sends a heartbeat ahead of its time. False if Temporal answers that the activity must stop. */
+  heartbeat(): Promise<boolean>;
+}
+
 /**
  * Runs users' code for as long as Temporal counts on this worker for it. The SDK does not say whether its heartbeats
  * arrive, so these are sent by the client, and each answer renews the lease.
  */
 export async function withLease<T>(
   temporal: TemporalConnection,
-  work: (stop: Stop) => Promise<T>,
+  work: (lease: Lease) => Promise<T>,
   details?: () => unknown,
+  longestPause?: () => number | undefined,
 ): Promise<T> {
   const context = Context.current();
   const { taskToken, heartbeatTimeoutMs: timeout = 20 * SECOND, startToCloseTimeoutMs } = context.info;
-  const every = Math.min(timeout / 4, HEARTBEAT_EVERY);
+  const pause = (): number => Math.min(timeout / 4, longestPause?.() ?? HEARTBEAT_EVERY);
   const [stop, overdue] = [new AbortController(), new AbortController()];
   const onCancel = (): void => stop.abort(context.cancellationSignal.reason);
   context.cancellationSignal.addEventListener('abort', onCancel);
@@ -53,26 +59,29 @@ export async function withLease<T>(
       Math.min(left - grace - margin, LONGEST_TIMER),
     );
   };
-  const beat = async (): Promise<void> => {
-    const sentAt = performance.now();
+  const beat = async (): Promise<boolean> => {
+    clearTimeout(next);
+    const [sentAt, every] = [performance.now(), pause()];
     const send = (): Promise<void> => temporal.client.activity.heartbeat(taskToken, details?.());
     const answer = await temporal.connection.withDeadline(Date.now() + 2 * every, send).then(
       () => 'taken',
       (error: unknown) => (VERDICTS.some((verdict) => error instanceof verdict) ? 'stop' : 'none'),
     );
-    if (isOver) return;
+    if (isOver) return false;
     if (answer !== 'none' && !overdue.signal.aborted) renew(sentAt);
     // The SDK must hear of a cancellation itself. It also cancels an activity that it has heard nothing from.
     if (answer === 'stop' || sentAt - toldSdkAt > timeout - 2 * every) {
       toldSdkAt = sentAt;
       context.heartbeat(details?.());
     }
+    clearTimeout(next);
     next = setTimeout(beat, answer === 'none' ? every / 4 : sentAt + every - performance.now());
+    return answer !== 'stop';
   };
   renew(began);
-  next = setTimeout(beat, Math.min(every, FIRST_HEARTBEAT));
+  next = setTimeout(beat, Math.min(pause(), FIRST_HEARTBEAT));
   try {
-    return await work({ signal: stop.signal, overdue: overdue.signal });
+    return await work({ signal: stop.signal, overdue: overdue.signal, heartbeat: beat });
   } finally {
     isOver = true;
     for (const timer of [expiry, next]) clearTimeout(timer);

@@ -12,7 +12,7 @@ import type { LogRef } from '../../model/dags/spec.js';
 import { type Generation, QUERY, SIGNAL, UPDATE, WORKFLOW } from '../../model/engine/messages.js';
 import type { TaskInput } from '../../model/runs/attempt.js';
 import type { NodeUse } from '../../model/runs/nodes.js';
-import type { Backend } from '../../tasks/attempts/backend.js';
+import type { Backend, RemoteBackend } from '../../tasks/attempts/backend.js';
 import type { WorkerHost } from '../../tasks/attempts/host.js';
 import { throughOutages, unlessGone } from '../../temporal/connection.js';
 
@@ -27,6 +27,7 @@ export function temporalBackend(
   { project, task, run }: TaskInput,
   keeper: string,
   signal: AbortSignal,
+  heartbeat: RemoteBackend['heartbeat'],
 ): Backend {
   const queue = projectQueue(project);
   const publisher = new Publisher(temporal, store);
@@ -46,6 +47,10 @@ export function temporalBackend(
     nodes: {
       use: () => temporal.ask<NodeUse>(keeper, QUERY.nodeUse, null, { queue, timeout: 2 * SECOND }),
       send: (batch, until) => throughOutages(until, () => temporal.signal(keeper, SIGNAL.nodes, batch)),
+    },
+    remote: {
+      heartbeat,
+      tell: (news) => patiently(() => temporal.signal(keeper, SIGNAL.remote, news)),
     },
     checkDeployed: (check) => patiently(() => store.using(check)),
     listen: (log, request) => patiently(() => temporal.update<boolean>(log, UPDATE.listen, request)),

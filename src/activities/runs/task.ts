@@ -11,6 +11,7 @@ import {
   type TaskInput,
   type TaskOutput,
 } from '../../model/runs/attempt.js';
+import { REMOTE_HEARTBEAT_EVERY } from '../../model/runs/remote.js';
 import { traitsOf } from '../../model/runs/task-kinds.js';
 import { attemptId, instanceId } from '../../model/runs/task-spec.js';
 import type { CheckInput, CheckOutput } from '../../model/runs/waiting.js';
@@ -25,15 +26,21 @@ import { NoProcessError } from '../../tasks/processes/processes.js';
 import { type Stop, untilStopped } from '../../tasks/scope.js';
 import { masksFor } from '../../tasks/secrets/masks.js';
 import { findCode, NoCode, OlderCode } from '../base/code.js';
-import { CutOffError, withLease } from '../base/lease.js';
+import { CutOffError, type Lease, withLease } from '../base/lease.js';
 import { temporalBackend } from './backend.js';
 import { callAll } from './callbacks.js';
+import { stopIfOrphaned } from './orphans.js';
 
 type Input = TaskInput & { shared?: boolean };
 
 /** Runs one attempt of a task, or its first part if the rest is left to the run. */
 export function runTask(host: WorkerHost, input: TaskInput): Promise<TaskOutput> {
   return runCode(host, input, true, perform);
+}
+
+/** Stops the work that a task has given to another system. */
+export function stopRemote(host: WorkerHost, input: TaskInput): Promise<TaskOutput> {
+  return runCode(host, input, false, perform);
 }
 
 /** Runs one check of a sensor's poll. */
@@ -64,10 +71,10 @@ async function runCode<Output extends { state: string }>(
   const takenAt = Date.now();
   const report = (): Report => {
     const begunAt = attempt && traitsOf(attempt.spec).takesSlot ? takenAt : undefined;
-    return { log: log.tail(), ranVersion: code?.ranVersion, begunAt };
+    return { log: log.tail(), ranVersion: code?.ranVersion, begunAt, remote: attempt?.remote?.progress };
   };
 
-  const execute = async (stop: Stop): Promise<Output> => {
+  const execute = async (stop: Lease): Promise<Output> => {
     const found = await codeOf(host, input);
     code = found;
     if (found.ranVersion && isFirst)
@@ -85,13 +92,13 @@ async function runCode<Output extends { state: string }>(
         { ...input, state },
         log,
         { ...scope, startClock },
-        temporalBackend(host, input, keeper, scope.signal),
+        temporalBackend(host, input, keeper, scope.signal, stop.heartbeat),
       );
       return work(attempt);
     });
   };
 
-  const conclude = async (stop: Stop): Promise<Output | Skipped | Ending> => {
+  const conclude = async (stop: Lease): Promise<Output | Skipped | Ending> => {
     try {
       const output = await execute(stop);
       return attempt?.skipped ?? output;
@@ -106,17 +113,19 @@ async function runCode<Output extends { state: string }>(
     }
   };
 
-  const end = await withLease(host.temporal, conclude, report).catch(async (error: unknown) => {
+  const pause = (): number | undefined => (attempt?.remote ? REMOTE_HEARTBEAT_EVERY : undefined);
+  const end = await withLease(host.temporal, conclude, report, pause).catch(async (error: unknown) => {
     await log.close();
     throw error;
   });
+  if (attempt && end instanceof Ending && end.kind === 'cancelled') await stopIfOrphaned(host, attempt);
   await log.close({ discard: !(end instanceof Ending) && end.state === 'pending' });
   if (end instanceof Ending) {
     if (end.kind === 'unknown' && Context.current().info.attempt === 1)
       logger.warn(end.detail.waitsForCode ? `the task waits for ${end.message}` : end.message);
     throw end.toFailure(report());
   }
-  if (end.state === 'success') logger.info('task succeeded');
+  if (end.state === 'success' && !input.stopsRemote) logger.info('task succeeded');
   if (end.state === 'skipped') logger.info({ reason: (end as Skipped).reason }, 'task skipped');
   return { ...end, ...report() };
 }

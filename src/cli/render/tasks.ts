@@ -47,6 +47,7 @@ function taskRow(task: TaskDescription): Cell[] {
     kept && !marked && 'kept from the earlier run',
     ranVersion && `ran on version ${ranVersion}`,
     !marked && message,
+    task.link && !message?.includes(task.link) && task.link,
   ];
   return [id, kind, state, attempts, took(task), notes.filter(Boolean).join('; ') || null];
 }

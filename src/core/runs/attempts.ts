@@ -55,6 +55,7 @@ export function beginAttempt(
     state: instance.saved,
     key: instance.key,
     ...(follows(rules, 'resumedTasks') && { lastWait: instance.lastWait }),
+    ...(instance.remote && { remote: instance.remote }),
     stateWrites: writeAllowance(state),
     ...(spec.waits ? { until: timesOutAt(instance) } : { timeout: spec.timeout }),
     runStartedAt: run.rerun?.firstStartedAt ?? state.startedAt,

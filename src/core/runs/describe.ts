@@ -7,6 +7,7 @@ import { roleOf } from '../../model/runs/task-spec.js';
 import type { ResultReply, RunProgress, TaskDescription } from '../../model/runs/views.js';
 import { plural } from '../base/words.js';
 import { endingOf } from './control/ending.js';
+import { isAttachable } from './remote.js';
 import { type Instance, instancesOf, type Node, type RunState, type RunStop, resultOf, tasksNamed } from './state.js';
 
 /** Why the run failed, or null if it did not. */
@@ -85,6 +86,7 @@ function describeTask(instance: Instance, stop: RunStop | undefined, longest: nu
     endedAt: isoOrNull(instance.endedAt),
     message: message === undefined ? null : clip(message, longest),
     waitingFor: waitingFor && clip(waitingFor, longest),
+    ...(instance.remote?.link && { link: instance.remote.link }),
     ranVersion,
     answer: answer && { by: answer.by, at: answer.at },
     marked,
@@ -110,9 +112,10 @@ function taskWaits({ waiting, waitingHooks }: RunState, most: number): string[] 
   const hooks = waitingHooks.slice(0, most);
   for (const items of waiting.values()) {
     if (lines.length === most) return [...lines, `and ${plural(waiting.size - most, 'more task')}`, ...hooks];
-    const { id, waitingFor } = items.values().next().value as Instance;
+    const { id, waitingFor, remote } = items.values().next().value as Instance;
     const others = items.size > 1 ? ` (one of ${items.size} items that wait)` : '';
-    lines.push(`task ${show(id)} waits for ${waitingFor}${others}`);
+    const link = isAttachable(remote) && remote.link ? `: ${remote.link}` : '';
+    lines.push(`task ${show(id)} waits for ${waitingFor}${others}${link}`);
   }
   return [...lines, ...hooks];
 }

@@ -4,6 +4,7 @@ import { RULES } from '../../model/base/rules.js';
 import type { Problems } from '../../model/base/views.js';
 import type { LastWait, NumberTypes, TaskFailure } from '../../model/runs/attempt.js';
 import type { NodeBatch } from '../../model/runs/nodes.js';
+import type { RemoteRecord } from '../../model/runs/remote.js';
 import type { Emission, RunInfo, StopCause } from '../../model/runs/run.js';
 import { instanceId, isMapped, type RunPlan, type TaskSpec, taskOf } from '../../model/runs/task-spec.js';
 import type { Answer, Question, TaskEnding, TaskState } from '../../model/runs/views.js';
@@ -41,6 +42,7 @@ export interface Unfinished {
   key: string;
   saved?: JsonObject;
   lastWait?: LastWait;
+  remote?: RemoteRecord;
 }
 
 /** A task, or one item of a mapped task. */
@@ -56,6 +58,8 @@ export interface Instance extends TaskOutcome, Partial<Omit<Unfinished, 'identit
   begunAt?: number;
   endedAt?: number;
   waitingFor?: string;
+  /** An attempt is following its remote work. */
+  isAttached?: true;
   /** One of its attempts has succeeded, whatever an operator has marked it since. */
   succeeded?: true;
   /** The run was stopped before it had ended, and its state is what it was then. */

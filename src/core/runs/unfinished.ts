@@ -1,6 +1,7 @@
 import { canonical, hash, sizeOf } from '../../model/base/json.js';
 import { BUDGET } from '../../model/base/limits.js';
 import { ownKey } from '../../model/runs/attempt.js';
+import { leftToRerun } from './remote.js';
 import type { Instance, Node, RunState, Unfinished } from './state.js';
 
 /** An item is identified by its value, since a rerun may find it at another index, or another item at its index. */
@@ -17,8 +18,8 @@ function identitiesOf({ spec, instances }: Node): [identity: string, instance: I
 /** Gives a task that is about to run what it left in an earlier run. */
 export function restoreUnfinished({ unfinished }: RunState, node: Node): void {
   for (const [identity, instance] of unfinished.size > 0 ? identitiesOf(node) : []) {
-    const { key, saved, lastWait } = unfinished.get(identity) ?? {};
-    Object.assign(instance, { key, saved, lastWait });
+    const { key, saved, lastWait, remote } = unfinished.get(identity) ?? {};
+    Object.assign(instance, { key, saved, lastWait }, remote && { remote });
   }
 }
 
@@ -27,8 +28,9 @@ export function unfinishedOf(state: RunState): Unfinished[] {
   const all = new Map(state.unfinished);
   for (const [identity, instance] of state.nodes.flatMap(identitiesOf)) {
     const { id, attempts, succeeded, key = ownKey(state.run, id), saved, lastWait } = instance;
+    const remote = leftToRerun(instance.remote);
     if (succeeded) all.delete(identity);
-    else if (attempts > 0) all.set(identity, { identity, key, saved, lastWait });
+    else if (attempts > 0) all.set(identity, { identity, key, saved, lastWait, ...(remote && { remote }) });
   }
   return [...all.values()];
 }

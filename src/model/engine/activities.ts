@@ -3,7 +3,7 @@ import type { LogId } from '../base/ids.js';
 import type { Json } from '../base/json.js';
 import type { AlertInput } from '../dags/alert.js';
 import type { Barrier, BarrierAnswer, EndedRun, Lookup, LookupAnswer } from '../dags/lookups.js';
-import type { Failed, TaskInput, Verdict } from '../runs/attempt.js';
+import type { Failed, TaskInput, TaskOutput, Verdict } from '../runs/attempt.js';
 import type { CallbackInput, CallbackOutput, Redelivery } from '../runs/notice.js';
 import type { Emission, Span } from '../runs/run.js';
 import type { RunOutcome } from '../runs/views.js';
@@ -76,6 +76,8 @@ export interface RunActivities {
   /** Fails on a worker that has neither this version of the code nor a later one. */
   'tidegate:findVersion'(version: string): Promise<void>;
   'tidegate:check'(input: CheckInput): Promise<CheckOutput>;
+  /** Stops the work that a task has given to another system. */
+  'tidegate:stopRemote'(input: TaskInput): Promise<TaskOutput>;
   /** Asks a task's retry policy about a failure that happened outside its own code. */
   'tidegate:judge'(task: TaskRef, failure: Failed): Promise<Verdict>;
   /** Runs an answer through its form's own schema, which can hold more than JSON Schema says. */

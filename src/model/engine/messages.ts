@@ -44,6 +44,7 @@ export const SIGNAL = {
   reply: 'reply',
   remember: 'remember',
   nodes: 'nodes',
+  remote: 'remote',
   report: 'report',
   checkpoint: 'checkpoint',
   post: 'post',

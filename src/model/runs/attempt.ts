@@ -1,5 +1,6 @@
 import type { Json, JsonObject } from '../base/json.js';
 import { follows } from '../base/rules.js';
+import type { RemoteProgress, RemoteRecord } from './remote.js';
 import type { Emission, RunInfo } from './run.js';
 import type { LogLevel, LogPointer } from './task-log.js';
 import type { Question } from './views.js';
@@ -39,6 +40,10 @@ export interface TaskInput {
   /** Its idempotency key, if it has that from an earlier run. */
   key?: string;
   lastWait?: LastWait;
+  /** The work that earlier attempts have given to another system. */
+  remote?: RemoteRecord;
+  /** This is no attempt, but the order to stop that work. */
+  stopsRemote?: true;
   /** How often it may change that before it must ask its run. */
   stateWrites: number;
   timeout?: number;
@@ -65,6 +70,7 @@ export interface Report {
   ranVersion?: string;
   /** When the worker began it, if the task had to take a slot there. */
   begunAt?: number;
+  remote?: RemoteProgress;
 }
 
 export interface Succeeded {

@@ -12,6 +12,8 @@ export interface KindTraits {
   canBeRejected?: true;
   /** It hands its work to this kind of Temporal task on a task queue that is not Tidegate's. */
   handsOver?: 'activity' | 'workflow';
+  /** Another system does its work, which outlives an attempt. The run keeps a record of that work, and stops it. */
+  runsElsewhere?: true;
 }
 
 /** The kinds of task. Each has its options and its attempts in a folder of `src/tasks/kinds`. */

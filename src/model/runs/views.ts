@@ -99,6 +99,8 @@ const taskDescription = view('TaskDescription', {
   message: stringOrNull,
   /** What it is queued or deferred for. */
   waitingFor: string.optional(),
+  /** The page of its work in another system, such as its run in Airflow. */
+  link: string.optional(),
   /** The version of the code that ran it, if that was not the run's own. */
   ranVersion: string.optional(),
   /** Who answered its question, and when. */

@@ -4,7 +4,7 @@ import type { Write } from '../../core/runs/emissions.js';
 import { datesOf } from '../../core/time/run-dates.js';
 import { clip } from '../../model/base/errors.js';
 import { runWorkflowId } from '../../model/base/ids.js';
-import { toJson } from '../../model/base/json.js';
+import { type Json, toJson } from '../../model/base/json.js';
 import { LIMITS } from '../../model/base/limits.js';
 import { iso, isoOrNull } from '../../model/base/time.js';
 import type { LogRef } from '../../model/dags/spec.js';
@@ -18,6 +18,7 @@ import {
   type TaskInput,
   type Verdict,
 } from '../../model/runs/attempt.js';
+import type { RemoteProgress } from '../../model/runs/remote.js';
 import type { Emission } from '../../model/runs/run.js';
 import { traitsOf } from '../../model/runs/task-kinds.js';
 import { attemptId, instanceId, type TaskSpec } from '../../model/runs/task-spec.js';
@@ -56,6 +57,8 @@ export class Attempt {
   env: EnvChanges = {};
   /** Those of what its Python function has returned. */
   numberTypes?: NumberTypes;
+  /** The work that another system does for it, and how far it has followed that. */
+  remote?: { ref: Json; progress: RemoteProgress };
 
   constructor(
     readonly host: TaskHost,

@@ -4,8 +4,10 @@ import type { CatalogIndex } from '../../core/catalog/catalog-index.js';
 import type { SensorStart } from '../../core/runs/sensor.js';
 import type { Failure } from '../../model/assets/views.js';
 import type { LogId } from '../../model/base/ids.js';
+import type { JsonObject } from '../../model/base/json.js';
 import type { LogRef } from '../../model/dags/spec.js';
 import type { TriggerOptions } from '../../model/dags/views.js';
+import type { RemoteNews } from '../../model/runs/remote.js';
 import type { Remember } from '../../model/runs/requests.js';
 import type { Emission, RunCounts } from '../../model/runs/run.js';
 import type { EventRequest, SensorRequest } from '../../model/runs/waiting.js';
@@ -15,6 +17,21 @@ import type { NodeSink } from './node-reporter.js';
 
 export type EventReader = Pick<LogReader, 'tail' | 'read' | 'last' | 'between'>;
 
+/** The run, as an attempt that follows remote work needs it. */
+export interface RemoteBackend {
+  /** Resolves when the news is in the run's history. */
+  tell(news: RemoteNews): Promise<void>;
+  /** Sends a heartbeat now. False if Temporal no longer wants the attempt, whose signal is then about to abort. */
+  heartbeat(): Promise<boolean>;
+}
+
+/** The remote work that a test does not start: a phrase that follows "it", the request, and an example of a result. */
+export interface Preview {
+  does: string;
+  request: JsonObject;
+  example: string;
+}
+
 /** All that one attempt needs from outside its worker. Temporal has it for a real run, and memory for `tidegate test`. */
 export interface Backend {
   /** In a test nothing is started elsewhere, and no sensor sleeps between its checks. */
@@ -22,6 +39,9 @@ export interface Backend {
   /** Set if a person is there to use Python's debugger. */
   readonly pdb?: { stops: PdbStops; services: Pick<Services, 'prompt' | 'quit'> };
   readonly nodes: NodeSink;
+  /** A worker has the first of these, and a test has the second. */
+  readonly remote?: RemoteBackend;
+  preview?(preview: Preview): void;
   reader(log: LogId): EventReader;
   /** What keeps an asset, or its keys, failing. */
   failures(log: LogId): Promise<Failure[]>;

@@ -7,7 +7,7 @@ import type { TriggerOptions } from '../../model/dags/views.js';
 import { type Failed, failed, type Skipped, type TaskInput } from '../../model/runs/attempt.js';
 import type { EventRequest, SensorRequest } from '../../model/runs/waiting.js';
 import { Attempt } from '../../tasks/attempts/attempt.js';
-import type { Backend } from '../../tasks/attempts/backend.js';
+import type { Backend, Preview } from '../../tasks/attempts/backend.js';
 import { reportFailure } from '../../tasks/attempts/failure.js';
 import type { Code, TaskHost } from '../../tasks/attempts/host.js';
 import type { PdbStops } from '../../tasks/protocol/python.js';
@@ -34,11 +34,12 @@ export interface Bench {
   pdb?: Pdb;
 }
 
-/** What an attempt has left with a log or a poll, or has asked of another DAG. */
+/** What an attempt has left with a log or a poll, or has asked of another DAG or another system. */
 export interface Left {
   listener?: EventRequest;
   poll?: { first: SensorStart; request: SensorRequest };
   trigger?: { dag: string } & TriggerOptions;
+  remote?: Preview;
 }
 
 /** `stack` is that of the user's code, if that threw the error. */
@@ -73,6 +74,9 @@ export async function runCode<Output>(
     },
     async joinPoll(_poll, first, request) {
       left.poll = { first, request };
+    },
+    preview(preview) {
+      left.remote = preview;
     },
     async trigger(dag, options) {
       left.trigger = { dag, ...options, id: undefined };

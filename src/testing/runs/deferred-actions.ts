@@ -47,7 +47,9 @@ export class DeferredActions {
     const { emissions } = output;
     const result = this.given.of(instance.node.spec.id, instance.index);
     const action = output.state === 'deferred' ? output.errand : undefined;
-    const request = left.trigger ? { type: 'trigger' as const, ...left.trigger } : requestIn(action);
+    const request = left.trigger
+      ? { type: 'trigger' as const, ...left.trigger }
+      : (left.remote?.request ?? requestIn(action));
     if (request) this.requests.set(instance, JSON.parse(JSON.stringify(request)));
     if (result !== undefined) {
       if (action?.type === 'question') return this.answer(instance, action.question, result, emissions, stop);
@@ -55,6 +57,7 @@ export class DeferredActions {
     }
     if (left.trigger)
       return this.lacking(instance, `it triggers dag ${show(left.trigger.dag)}`, '{"id": "r1", "result": null}');
+    if (left.remote) return this.lacking(instance, `it ${left.remote.does}`, left.remote.example);
     if (output.state === 'success') return output;
 
     const { errand } = output;

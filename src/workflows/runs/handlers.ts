@@ -6,6 +6,7 @@ import { saveTaskState, writeAllowance } from '../../core/runs/attempts.js';
 import { applyMark, checkMarkInTime } from '../../core/runs/control/stops.js';
 import { describeRun, sendableResult, waitsOf } from '../../core/runs/describe.js';
 import { nodeBatchesFrom, nodeUseOf, recordNodes } from '../../core/runs/node-reports.js';
+import { recordRemote } from '../../core/runs/remote.js';
 import { outcomesOf, resultsOf } from '../../core/runs/rerun.js';
 import type { RunState } from '../../core/runs/state.js';
 import { unfinishedFrom } from '../../core/runs/unfinished.js';
@@ -13,6 +14,7 @@ import { invalid, messageOf, show, TidegateError } from '../../model/base/errors
 import { parse } from '../../model/base/parse.js';
 import { QUERY, SIGNAL, UPDATE } from '../../model/engine/messages.js';
 import { nodeBatchSchema } from '../../model/runs/nodes.js';
+import { remoteNewsSchema } from '../../model/runs/remote.js';
 import {
   type AnswerRequest,
   answerSchema,
@@ -53,6 +55,10 @@ export function answerOperators(state: RunState, runner: Runner): void {
       if (name === SIGNAL.reply) return runner.waits.receive(parse(replySchema(), body, 'its input'));
       if (name === SIGNAL.remember) return saveTaskState(state, parse(rememberSchema(), body, 'its input'));
       if (name === SIGNAL.nodes) return recordNodes(state, parse(nodeBatchSchema(), body, 'its input'));
+      if (name === SIGNAL.remote) {
+        recordRemote(state, parse(remoteNewsSchema(), body, 'its input'), Date.now());
+        return runner.waits.show();
+      }
       throw invalid('a run has no such signal. To answer a question, use "tidegate answer".');
     }),
   );

@@ -18,6 +18,7 @@ import {
   withChoiceChecked,
 } from '../../core/runs/attempts.js';
 import { type Orders, proceed, release, runTimesOutAt, startRun, stopRun } from '../../core/runs/control/stops.js';
+import { isAttachable } from '../../core/runs/remote.js';
 import { hasEnded, type Instance, type RunState } from '../../core/runs/state.js';
 import type { RunActivities } from '../../model/engine/activities.js';
 import type { AttemptEnd, Failed } from '../../model/runs/attempt.js';
@@ -27,6 +28,7 @@ import { attemptId, type CallbackKind } from '../../model/runs/task-spec.js';
 import { runLocalActivity } from '../../temporal/workarounds/sandbox/task-ends.js';
 import { before } from '../base/timers.js';
 import { DeferredActions } from './deferred-actions.js';
+import { RemoteWork } from './remote-work.js';
 import { Slots } from './slots.js';
 import { Steps } from './steps.js';
 import { rethrowIfCancelled } from './task-activity.js';
@@ -39,12 +41,16 @@ const { 'tidegate:emit': emit } = proxyLocalActivities<RunActivities>({
   localRetryThreshold: '5s',
 });
 
+/** `awaited` is the code that no worker had. */
+type Conclusion = Partial<AttemptConclusion> & { awaited?: string };
+
 /** Takes each task that the core finds ready through its attempts. */
 export class Runner {
   readonly steps: Steps;
   readonly waits: Waits;
   private readonly deferredActions: DeferredActions;
   private readonly slots: Slots;
+  private readonly remote: RemoteWork;
   private readonly scope = new CancellationScope();
   /** A cancellation of the run does not reach the teardowns. */
   private readonly shielded = new CancellationScope({ cancellable: false });
@@ -57,6 +63,7 @@ export class Runner {
     this.steps = new Steps(state);
     this.waits = new Waits(state, this.steps, (work) => this.inBackground(work));
     this.deferredActions = new DeferredActions(state, this.steps, this.waits);
+    this.remote = new RemoteWork(state, this.steps, this.waits);
     this.slots = new Slots(state, this.steps, this.waits);
   }
 
@@ -136,7 +143,9 @@ export class Runner {
       for (;;) {
         // The tasks that an attempt frees join the queue before it gives up its slot, so that their priority counts.
         const { retryIn, awaited } = await this.slots.holding(instance, async (refusal) =>
-          this.conclude(instance, refusal ?? (await this.attempt(instance))),
+          !refusal && traitsOf(spec).runsElsewhere
+            ? this.followRemote(instance)
+            : this.conclude(instance, refusal ?? (await this.attempt(instance))),
         );
         if (awaited !== undefined && instance.attempts === 0) return awaited;
         if (awaited !== undefined) await this.awaitCode(instance, awaited);
@@ -153,6 +162,23 @@ export class Runner {
     if (!hasEnded(instance)) await this.conclude(instance, timedOut(spec));
   }
 
+  /** Makes all the attempts at one piece of remote work. The task keeps its place in a pool for as long as that may run. */
+  private async followRemote(instance: Instance): Promise<Conclusion> {
+    let last: Conclusion = {};
+    const attempt = async (): Promise<AttemptEnd> => {
+      if (last.awaited !== undefined) await this.awaitCode(instance, last.awaited);
+      else if (last.retryIn) await sleep(last.retryIn);
+      return this.attempt(instance);
+    };
+    try {
+      do last = await this.conclude(instance, await this.remote.timed(instance, attempt));
+      while (isAttachable(instance.remote) && (last.retryIn ?? last.awaited) !== undefined);
+      return last;
+    } finally {
+      await this.remote.stop(instance);
+    }
+  }
+
   /** The task holds no slot meanwhile. */
   private awaitCode(instance: Instance, awaited: string): Promise<void> {
     this.waits.set(instance, 'queued', awaited);
@@ -166,7 +192,9 @@ export class Runner {
     if (wasShown) this.waits.show();
     if (!('input' in begun)) return begun;
     return this.waits.expecting(attemptId(instance.id, instance.attempts), async (wait) => {
-      const output = await this.steps.perform(instance, begun.input, begun.bytes);
+      const output = await (traitsOf(instance.node.spec).runsElsewhere
+        ? this.remote.attach(instance, begun.input, begun.bytes)
+        : this.steps.perform(instance, begun.input, begun.bytes));
       noteReport(this.state, instance, output);
       if (output.state === 'failed' && output.waitsForCode) undoAttempt(this.state, instance);
       if (output.state !== 'deferred') return output;
@@ -176,10 +204,7 @@ export class Runner {
   }
 
   /** An operator may mark the task at any await, after which its attempt counts for nothing. */
-  private async conclude(
-    instance: Instance,
-    given: AttemptEnd,
-  ): Promise<Partial<AttemptConclusion> & { awaited?: string }> {
+  private async conclude(instance: Instance, given: AttemptEnd): Promise<Conclusion> {
     if (hasEnded(instance)) return {};
     if (given.state === 'failed' && given.waitsForCode) return { awaited: given.message };
     let end = withChoiceChecked(instance, given);

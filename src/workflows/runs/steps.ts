@@ -21,6 +21,7 @@ import type { RunActivities, TaskRef } from '../../model/engine/activities.js';
 import type { Failed, Report, TaskInput, TaskOutput, Verdict } from '../../model/runs/attempt.js';
 import { refusesOlder } from '../../model/runs/attempt.js';
 import type { CallbackInput, CallbackOutput } from '../../model/runs/notice.js';
+import { REMOTE_HEARTBEAT_TIMEOUT } from '../../model/runs/remote.js';
 import { traitsOf } from '../../model/runs/task-kinds.js';
 import { attemptId, type CallbackKind } from '../../model/runs/task-spec.js';
 import { Semaphore } from '../base/concurrency.js';
@@ -92,7 +93,9 @@ export class Steps {
     // A task's timeout begins after its onExecute callbacks, so that one which hangs cannot fail it.
     const prelude = spec.callbacks?.includes('execute') ? LONGEST_CALLBACKS : 0;
     const options: ActivityOptions = {
-      ...taskOptions(input.timeout && input.timeout + prelude, spec.heartbeatTimeout),
+      ...(traitsOf(spec).runsElsewhere
+        ? taskOptions(undefined, spec.heartbeatTimeout ?? REMOTE_HEARTBEAT_TIMEOUT)
+        : taskOptions(input.timeout && input.timeout + prelude, spec.heartbeatTimeout)),
       ...this.priorityOf(instance),
       activityId: attemptId(instance.id, input.attempt),
       taskQueue: traitsOf(spec).takesSlot
@@ -115,6 +118,23 @@ export class Steps {
       const failure = classify(error, input.timeout);
       // Any other kind has only been working out its options, and leaves its work to the run.
       return traitsOf(spec).takesSlot ? failure : { ...failure, beforeWork: true, interrupted: undefined };
+    }
+  }
+
+  /** Has a worker stop a task's remote work. Gives the failure, if it could not. */
+  async stopRemote({ id, node: { spec } }: Instance, given: TaskInput): Promise<Failed | undefined> {
+    const input: TaskInput = { ...given, timeout: undefined, stopsRemote: true };
+    const options: ActivityOptions = {
+      ...taskOptions(undefined, spec.heartbeatTimeout),
+      taskQueue: queueBeside(this.state.rules, input.project, spec.queue),
+      allowEagerDispatch: false,
+      summary: `Stops the work of ${id}`,
+    };
+    try {
+      await this.send(sizeOf(input), () => scheduleActivity('tidegate:stopRemote', [input], options));
+      return undefined;
+    } catch (error) {
+      return classify(error, undefined);
     }
   }
 

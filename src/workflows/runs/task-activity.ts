@@ -89,7 +89,8 @@ export function classify(error: unknown, timeout: number | undefined): Failed & 
   }
   if (!(cause instanceof ApplicationFailure)) {
     const message = 'its worker was lost.';
-    return { state: 'failed', kind: 'lost', message };
+    const remote = cause instanceof TimeoutFailure && (cause.lastHeartbeatDetails as Report | undefined)?.remote;
+    return { state: 'failed', kind: 'lost', message, ...(remote && { remote }) };
   }
   if (cause.type === WORKER_SHUTDOWN)
     return { state: 'failed', kind: 'lost', message: messageOf(cause), drained: true };
