@@ -1,5 +1,5 @@
 import { spawnSync } from 'node:child_process';
-import { chmodSync, cpSync, existsSync, readdirSync, rmSync, statSync, utimesSync, writeFileSync } from 'node:fs';
+import { chmodSync, cpSync, readdirSync, rmSync, statSync, utimesSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -21,7 +21,8 @@ function isFresh() {
     folder,
     ...readdirSync(join(root, folder), { recursive: true, encoding: 'utf8' }).map((name) => `${folder}/${name}`),
   ]);
-  const inputs = [...sources, 'package.json', 'package-lock.json', 'tsconfig.json', 'scripts/build.js'];
+  const scripts = ['scripts/build.js', 'scripts/join-modules.js'];
+  const inputs = [...sources, ...scripts, 'package.json', 'package-lock.json', 'tsconfig.json'];
   const builtAt = modifiedAt(bundle);
   return inputs.every((input) => modifiedAt(join(root, input)) < builtAt);
 }
@@ -31,8 +32,12 @@ function compile() {
   const { status } = spawnSync(process.execPath, [join(typescript, 'bin/tsc')], { cwd: root, stdio: 'inherit' });
   if (status !== 0) process.exit(status ?? 1);
   cpSync(join(root, 'src/tasks/processes/watchdog.sh'), join(dist, 'tasks/processes/watchdog.sh'));
-  const cli = join(dist, 'cli/main.js');
-  if (existsSync(cli)) chmodSync(cli, 0o755);
+}
+
+async function bundleEntries() {
+  const { joinModules } = await import('./join-modules.js');
+  await joinModules(dist).catch(() => process.exit(1));
+  chmodSync(join(dist, 'cli/main.js'), 0o755);
 }
 
 async function bundlePage() {
@@ -89,7 +94,7 @@ if (!isFresh()) {
   const startedAt = new Date();
   rmSync(dist, { recursive: true, force: true });
   compile();
-  await bundlePage();
+  await Promise.all([bundleEntries(), bundlePage()]);
   await bundleWorkflows().catch((error) => {
     console.error(`The workflows could not be bundled: ${error.message}`);
     process.exit(1);

@@ -7,11 +7,11 @@ import { resolve } from 'import-meta-resolve';
 import { suggest } from '../model/base/errors.js';
 
 const OUR_ENTRIES = new Map([
-  ['tidegate', 'dist/index.js'],
-  ['tidegate/client', 'dist/client/index.js'],
-  ['tidegate/watchers', 'dist/watchers/index.js'],
-  ['tidegate/dbt', 'dist/dbt/index.js'],
-  ['tidegate/testing', 'dist/testing/index.js'],
+  ['tidegate', 'dist/joined/index.js'],
+  ['tidegate/client', 'dist/joined/client.js'],
+  ['tidegate/watchers', 'dist/joined/watchers.js'],
+  ['tidegate/dbt', 'dist/joined/dbt.js'],
+  ['tidegate/testing', 'dist/joined/testing.js'],
   ['tidegate/package.json', 'package.json'],
 ]);
 const PACKAGE_ROOT = new URL('../../', import.meta.url);

@@ -34,9 +34,9 @@ async function load(files: Files, entry = 'dags.ts') {
 async function inNode(files: Files, code: string): Promise<string> {
   const installed = await project({
     'package.json': '{"type":"module"}',
-    'dist/index.js': 'export const name = "running";',
-    'dist/client/index.js': 'export const name = "client";',
-    'dist/testing/index.js': 'export const name = "testing";',
+    'dist/joined/index.js': 'export const name = "running";',
+    'dist/joined/client.js': 'export const name = "client";',
+    'dist/joined/testing.js': 'export const name = "testing";',
   });
   await symlink(join(root, 'node_modules'), join(installed, 'node_modules'));
   const outfile = join(installed, 'dist/code/load.js');

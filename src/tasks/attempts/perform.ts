@@ -6,8 +6,7 @@ type Perform = (attempt: Attempt) => Promise<TaskOutput>;
 
 const performers = new Map<TaskKind, Perform>();
 for (const kind of TASK_KIND_NAMES) {
-  const file = `../kinds/${kind}/perform.js`;
-  performers.set(kind, (await import(file)).perform);
+  performers.set(kind, (await import(/* @vite-ignore */ `../kinds/${kind}/perform.js`)).perform);
 }
 
 /** Does the part of an attempt that needs the task's code, as the task's kind has it done. */

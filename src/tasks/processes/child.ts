@@ -7,7 +7,7 @@ import { spawnFamily } from './spawn.js';
 import { HAS_PROC, residentBytes } from './table.js';
 
 /** Found from `src` and from `dist` alike. */
-const NODE_MAIN = fileURLToPath(new URL('../../../dist/tasks/node/main.js', import.meta.url));
+const NODE_MAIN = fileURLToPath(new URL('../../../dist/joined/task.js', import.meta.url));
 const MB = 1024 * 1024;
 
 interface Exit {

@@ -1,5 +1,4 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { execa } from 'execa';
 import { HAS_PROC, type ProcessEntry, processTable, readProc, statOf } from './table.js';
 
 export const IS_POSIX = process.platform !== 'win32';
@@ -85,7 +84,10 @@ export class Family {
 
   /** Sends SIGTERM to each, and SIGKILL after the grace. Resolves when none is left. */
   async end({ grace, overdue, sparesDaemons }: KillOptions, killsRootAtOnce = false): Promise<void> {
-    if (!IS_POSIX) return void (await execa('taskkill', ['/pid', String(this.root), '/t', '/f'], { reject: false }));
+    if (!IS_POSIX) {
+      const { execa } = await import('execa');
+      return void (await execa('taskkill', ['/pid', String(this.root), '/t', '/f'], { reject: false }));
+    }
     const deadline = performance.now() + grace;
     for (let pause = 5, isFirst = true; ; pause = Math.min(pause * 2, 100), isFirst = false) {
       const members = (await this.members()).filter((member) => !sparesDaemons || this.isInSession(member));

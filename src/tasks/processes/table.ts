@@ -1,6 +1,5 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { execa } from 'execa';
 
 /** A process of this machine that has not ended. */
 export interface ProcessEntry {
@@ -63,6 +62,7 @@ function fromProc(): ProcessEntry[] {
 }
 
 export async function fromPs(): Promise<ProcessEntry[]> {
+  const { execa } = await import('execa');
   const { stdout } = await execa('ps', ['-A', '-o', 'pid=,ppid=,pgid=,rss=,stat=,lstart='], { lines: true });
   return stdout.flatMap((line): ProcessEntry[] => {
     const [pid, parent, group, kilobytes, state = 'Z', ...started] = line.trim().split(/\s+/);
