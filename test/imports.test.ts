@@ -34,8 +34,8 @@ const EXCEPTIONS = {
   define: ['tasks/kinds/index.js', 'tasks/kinds/kind.js', 'tasks/kinds/env.js', 'tasks/kinds/python/kind.js'],
   // A test reads the nodes that its tasks report as a real run's are read.
   testing: ['client/runs/nodes.js'],
-  // A source's glob means what a filter's does.
-  watchers: ['core/base/glob.js'],
+  // A source's glob means what a filter's does. The client of Airflow's API imports only the model.
+  watchers: ['core/base/glob.js', 'airflow/client'],
   // The terminal words things as Temporal Web does, and draws ticks and calendars with no server.
   cli: ['core/dags/explain/tree.js', 'core/assets/wording.js', 'core/base/words.js', 'core/time'],
   // What must run in the sandbox to work around the SDK.
@@ -50,6 +50,7 @@ const HOMES_OF = {
 
 /** They bring no zod with them, which would be most of the web UI's script. */
 const FOR_THE_WEB_UI = [
+  'model/assets/origin.js',
   'model/audit/actor.js',
   'model/base/ids.js',
   'model/base/read.js',

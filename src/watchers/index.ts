@@ -8,6 +8,8 @@ export type {
   SourceMessage,
   Watch,
 } from '../model/watchers/source.js';
+export { type AirflowOptions, airflow } from './drivers/airflow/airflow.js';
+export type { AirflowFields } from './drivers/airflow/messages.js';
 export { type ObjectFields, type S3Options, s3 } from './drivers/aws/s3.js';
 export { type NotifiedObject, s3Notifications } from './drivers/aws/s3-notifications.js';
 export { type SqsFields, type SqsOptions, sqs } from './drivers/aws/sqs.js';

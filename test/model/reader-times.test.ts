@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { describeFailure } from '../../src/core/assets/wording.js';
-import { withWatcherHolds } from '../../src/core/dags/explain/watchers.js';
+import { withWatchers } from '../../src/core/dags/explain/watchers.js';
 import { toTimeRange } from '../../src/core/time/range.js';
 import { isoInZone } from '../../src/core/time/zone.js';
 import { withTimes } from '../../src/model/base/sentences.js';
@@ -28,10 +28,18 @@ test("a sentence's instants are shown in a zone, and its keys, values and comman
 
 test("an instant in a user's own error or check message stays as it was written", () => {
   const own = `no row (of 3) since ${AT}`;
-  const watcher = { name: 'feed', state: 'stalled', error: own, inputs: ['orders'] };
+  const watcher = {
+    name: 'feed',
+    state: 'stalled',
+    error: own,
+    inputs: [{ uri: 'orders', name: 'orders' }],
+    sent: [],
+    dead: [],
+    problems: [],
+  };
   for (const passedOn of [
     describeFailure('orders', { seq: 2, check: 'recent', message: own, partition: null }),
-    withWatcherHolds({ summary: '', holds: [] }, [watcher]).holds[0].message,
+    withWatchers({ summary: '', holds: [] }, [watcher], []).holds[0].message,
     `task "load" failed: ${own}`,
     `0 replayed, and 1 failed again: ${own}`,
     `its ticks cannot be worked out: ${own}`,

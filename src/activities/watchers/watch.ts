@@ -14,6 +14,7 @@ import { untilStopped } from '../../tasks/scope.js';
 import { masksFor } from '../../tasks/secrets/masks.js';
 import { type IntakeCounts, MessageIntake, type WatchHost } from '../../watchers/loop/intake.js';
 import { watch } from '../../watchers/loop/loop.js';
+import { watchedLogs } from '../../watchers/loop/watched-logs.js';
 import { notOlder, OlderCode } from '../base/code.js';
 import { withHeartbeat } from '../base/heartbeat.js';
 
@@ -111,7 +112,13 @@ async function hostFor(host: WorkerHost, config: WatcherConfig, signal: AbortSig
     print: (line) => log('info', describe(line)),
     write: (level, message) => log(level, describe(message)),
   };
-  const setting: JobSetting = { host, project, lane: 'watcher', log: lines };
+  const own = watchedLogs({ temporal: host.temporal, config, signal });
+  const services: JobSetting['services'] = () => ({
+    logEpoch: (params) => own.epochOf(params.log),
+    logAfter: (params) => own.after(params.log, params.place),
+    logCounts: own.counts,
+  });
+  const setting: JobSetting = { host, project, lane: 'watcher', log: lines, services };
   return {
     ...{ temporal: host.temporal, store: host.store, config, signal, describe, log },
     targets: new Map(logsIn(project).map((id) => [id, { log: id, uri: project.logs.get(id)?.uri as string }])),

@@ -58,5 +58,7 @@ export function replayedRejectsLines({ replayed, failed, errors }: ReplayReport)
 
 function sourceOf(source: EventSource | null): string | null {
   if (!source) return null;
-  return 'watcher' in source ? `watcher ${source.watcher}` : `${source.dag}/${source.task}`;
+  if (!('watcher' in source)) return `${source.dag}/${source.task}`;
+  const { watcher, airflow } = source;
+  return airflow?.dag === undefined ? `watcher ${watcher}` : `${airflow.dag}/${airflow.task} in Airflow`;
 }

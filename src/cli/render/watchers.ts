@@ -3,6 +3,8 @@ import { plural } from '../../core/base/words.js';
 import { commandLine, indented, paragraphs, sparseTable, time } from './text.js';
 
 const GAPS_SHOWN = 3;
+const PROBLEMS_SHOWN = 10;
+const PROBLEM_VERBS = { read: 'may get no events for', send: 'is not sending the events of' };
 
 /** A watcher's project is shown only where its name alone would not do. */
 function isAmbiguous({ name }: WatcherDescription, all: WatcherDescription[]): boolean {
@@ -25,8 +27,19 @@ export function watcherTable(watchers: WatcherDescription[]): string[] {
 export function watcherProblems(watchers: WatcherDescription[]): string[] {
   return [
     ...watchers.flatMap(({ name, state, error }) => (error === null ? [] : [`watcher ${name} is ${state}: ${error}`])),
+    ...watchers.flatMap(assetProblemLines),
     ...watchers.flatMap(gapLines),
     ...deadLetterHints(watchers),
+  ];
+}
+
+function assetProblemLines({ name, problems = [] }: WatcherDescription): string[] {
+  const more = problems.length - PROBLEMS_SHOWN;
+  return [
+    ...problems
+      .slice(0, PROBLEMS_SHOWN)
+      .map(({ asset, kind, message }) => `watcher ${name} ${PROBLEM_VERBS[kind]} ${asset}: ${message}`),
+    ...(more > 0 ? [`watcher ${name} has ${plural(more, 'more problem')} with assets, which --json lists.`] : []),
   ];
 }
 

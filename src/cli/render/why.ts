@@ -17,6 +17,7 @@ export function whyLines(why: Why): string[] {
     [
       ...listed('Missing', why.missing),
       ...unproducedNotes(why).map((message) => `Note: ${message}`),
+      ...(why.notes ?? []).map((message) => `Note: ${prose(message)}`),
       ...holdLines(why.holds.filter(({ kind }) => kind !== 'task')),
       ...listed('Active runs', why.active),
       ...listed('Queued runs', why.queued),

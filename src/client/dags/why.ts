@@ -4,7 +4,7 @@ import { mayWait, type QueuedAttempt, queuedAttempts } from '../../core/dags/exp
 import { ownQueue, queuesOf } from '../../core/dags/explain/queues.js';
 import { type RunWaits, runsToAsk, withRunHolds } from '../../core/dags/explain/run-holds.js';
 import { expectedInputs, withStaleInputs } from '../../core/dags/explain/stale-inputs.js';
-import { withWatcherHolds } from '../../core/dags/explain/watchers.js';
+import { withWatchers } from '../../core/dags/explain/watchers.js';
 import type { AssetDescription } from '../../model/assets/views.js';
 import { dagWorkflowId, projectQueue, runWorkflowId } from '../../model/base/ids.js';
 import type { DagSpec } from '../../model/dags/spec.js';
@@ -15,7 +15,7 @@ import { type TemporalConnection, unlessGone } from '../../temporal/connection.j
 import type { CatalogStore } from '../deploy/catalog.js';
 import { pendingIn, servedAmong } from '../runs/queues.js';
 import { findInfo, planOf } from '../runs/runs.js';
-import { watchersOf } from '../watchers/watchers.js';
+import { lastWatchedEvents, watchersOf } from '../watchers/why.js';
 import { readSummaries } from './overview.js';
 
 const MOST_ASKED = 20;
@@ -45,9 +45,12 @@ export async function completeWhy(
   const former = new Map(runs.flatMap(({ queued }) => queued.map(({ queue }) => [queue.key, queue])));
   for (const { key } of needed) former.delete(key);
   const isFormerServed = await servedAmong(temporal, [...former.values()]);
-  const watchers = await watchersOf(temporal, index, why.missing, projects);
+  const [watchers, lastEvents] = await Promise.all([
+    watchersOf(temporal, store, index, { dag: spec.id, missing: why.missing, projects }),
+    lastWatchedEvents(temporal, index, spec, why.missing),
+  ]);
   const isServed: typeof isNeededServed = (queue) => isNeededServed(queue) && isFormerServed(queue);
-  const held = withRunHolds(withWatcherHolds(why, watchers), needed, runs, isServed, Date.now());
+  const held = withRunHolds(withWatchers(why, watchers, lastEvents), needed, runs, isServed, Date.now());
   const describe = (log: string): Promise<AssetDescription | undefined> =>
     unlessGone(temporal.ask<AssetDescription>(log, QUERY.status));
   const expected = await pMap(await likeliestStale(temporal, expectedInputs(index, spec, why)), describe, {

@@ -2,14 +2,13 @@ import pMap from 'p-map';
 import { sizeOfRanges } from '../../core/base/ranges.js';
 import { listOf } from '../../core/base/words.js';
 import type { CatalogIndex } from '../../core/catalog/catalog-index.js';
-import type { InputWatcher } from '../../core/dags/explain/watchers.js';
 import { invalid, show, suggest, TidegateError } from '../../model/base/errors.js';
 import { watcherId } from '../../model/base/ids.js';
 import { isRecord } from '../../model/base/json.js';
 import { wholeNumber } from '../../model/base/parse.js';
 import { DAY, iso, isoOrNull } from '../../model/base/time.js';
-import { labelOf } from '../../model/dags/spec.js';
 import { UPDATE } from '../../model/engine/messages.js';
+import { unpackTroubles } from '../../model/watchers/troubles.js';
 import type { ReplayReport, WatcherDescription } from '../../model/watchers/views.js';
 import type { Pulse, WatcherRef, WatcherSpec } from '../../model/watchers/watcher.js';
 import type { TemporalConnection } from '../../temporal/connection.js';
@@ -24,7 +23,7 @@ const REPLAYED_AT_ONCE = 100;
 
 type Deployed = WatcherSpec & WatcherRef;
 
-function deployedIn({ catalog }: CatalogIndex): Deployed[] {
+export function deployedIn({ catalog }: CatalogIndex): Deployed[] {
   return catalog.projects.flatMap(({ name: project, watchers = [] }) => watchers.map((spec) => ({ ...spec, project })));
 }
 
@@ -55,7 +54,7 @@ export function listWatchers(
 ): Promise<WatcherDescription[]> {
   const describe = async (watcher: Deployed): Promise<WatcherDescription> => {
     const [status, { ranges }] = await Promise.all([
-      statusOf(temporal, watcher),
+      statusOf(temporal, index, watcher),
       new DeadLetters(temporal, store, watcher).left(),
     ]);
     const assets = watcher.logs.map((log) => index.logs.get(log)?.uri ?? log);
@@ -64,35 +63,10 @@ export function listWatchers(
   return pMap(deployedIn(index), describe, { concurrency: 8 });
 }
 
-/** The status of these assets' watchers, each with the names of the assets that it feeds. */
-export function watchersOf(
+/** It is read from the heartbeat of the watcher's activity, which costs its owner nothing and writes no history. */
+export async function statusOf(
   temporal: TemporalConnection,
   index: CatalogIndex,
-  uris: string[],
-  projects?: string[],
-): Promise<InputWatcher[]> {
-  const wanted = new Set(uris);
-  const feeding = deployedIn(index).flatMap((watcher) => {
-    const specs = watcher.logs.flatMap((log) => index.logs.get(log) ?? []);
-    const inputs = specs.filter(({ uri }) => wanted.has(uri)).map(labelOf);
-    return inputs.length > 0 ? [{ watcher, inputs }] : [];
-  });
-  return pMap(
-    feeding,
-    async ({ watcher, inputs }) => ({
-      name: watcher.name,
-      inputs,
-      ...(await statusOf(temporal, watcher)),
-      // An error can quote a broker's address, or a message.
-      ...(projects && !projects.includes(watcher.project) && { error: `ask the project ${show(watcher.project)} why` }),
-    }),
-    { concurrency: 8 },
-  );
-}
-
-/** It is read from the heartbeat of the watcher's activity, which costs its owner nothing and writes no history. */
-async function statusOf(
-  temporal: TemporalConnection,
   watcher: Deployed,
 ): Promise<Omit<WatcherDescription, keyof WatcherRef | 'assets' | 'deadLetters'>> {
   const info = await temporal.describe(watcherId('watcher', watcher));
@@ -123,7 +97,12 @@ async function statusOf(
     return { state: 'unowned', since: null, error, worker: null, ...counts };
   }
   const { state = 'connecting', since, error = null } = pulse;
-  return { state, since: isoOrNull(since), error, worker: activity.lastWorkerIdentity || null, ...counts };
+  const problems = unpackTroubles(pulse.troubles ?? [], watcher.logs).map(({ log, ...problem }) => ({
+    asset: index.logs.get(log)?.uri ?? log,
+    ...problem,
+  }));
+  const worker = activity.lastWorkerIdentity || null;
+  return { state, since: isoOrNull(since), error, worker, ...counts, ...(problems.length > 0 && { problems }) };
 }
 
 /** Throws unless each of `seqs` was a dead letter. One that is no longer left passes, so that a request can be repeated. */

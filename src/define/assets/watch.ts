@@ -8,7 +8,7 @@ import type { AnyAsset } from './asset.js';
 
 /** Gathers the assets that watch each source, so that they share one consumer. */
 export function declareWatches(watchers: Map<string, Watcher>, asset: AnyAsset): void {
-  for (const { source, map } of asset.watches.map((watch) => watch[WATCH])) {
+  for (const { source, ...part } of asset.watches.map((watch) => watch[WATCH])) {
     const watcher = watchers.get(source.name) ?? { source, targets: new Map() };
     const known = watcher.source;
     const same =
@@ -18,12 +18,15 @@ export function declareWatches(watchers: Map<string, Watcher>, asset: AnyAsset):
         `asset ${show(asset.name)}: two different sources are named ${show(source.name)}. Declare the source once and share it, or give one a "name".`,
       );
     }
-    if (watcher.targets.has(asset.spec.log)) {
-      throw invalid(
-        `asset ${show(asset.name)} watches ${show(source.name)} twice. Watch it once, with a map that returns a list of events.`,
-      );
+    const earlier = watcher.targets.get(asset.spec.log);
+    // Two declarations of an asset may each make the same watch.
+    const isRepeat = part.choices && earlier?.map === part.map && isDeepStrictEqual(earlier.choices, part.choices);
+    if (earlier && !isRepeat) {
+      const remedy = part.choices ? 'with all of its options' : 'with a map that returns a list of events';
+      throw invalid(`asset ${show(asset.name)} watches ${show(source.name)} twice. Watch it once, ${remedy}.`);
     }
-    watcher.targets.set(asset.spec.log, { ref: { log: asset.spec.log, uri: asset.uri }, schema: asset.schema, map });
+    const ref = { log: asset.spec.log, uri: asset.uri };
+    watcher.targets.set(asset.spec.log, { ref, schema: asset.schema ?? earlier?.schema, ...part });
     watchers.set(source.name, watcher);
   }
   if (watchers.size > LIMITS.watchers)
@@ -33,6 +36,7 @@ export function declareWatches(watchers: Map<string, Watcher>, asset: AnyAsset):
 export function watcherSpecs(watchers: Map<string, Watcher>): WatcherSpec[] {
   return [...watchers.values()].map(({ source: { name, queue }, targets }) => {
     const logs: LogId[] = [...targets.keys()].sort();
-    return { name, logs, ...(queue !== undefined && { queue }) };
+    const sends = logs.filter((log) => targets.get(log)?.sends);
+    return { name, logs, ...(queue !== undefined && { queue }), ...(sends.length > 0 && { sends }) };
   });
 }

@@ -45,6 +45,9 @@ const draftSchema = lazy(() => {
     .min(1, 'must not be empty')
     .max(LIMITS.eventTextLength, `must have at most ${LIMITS.eventTextLength} characters`);
   const uri = z.string().max(LIMITS.uriLength * 9);
+  const task = z.object({ dag: text, run: text, task: text, index: z.int().optional() });
+  // What is no origin is dropped, like any other unknown field of a source.
+  const airflow = task.partial().extend({ event: z.int() }).optional().catch(undefined);
   return z.strictObject({
     id: text.nullish(),
     extra: z.unknown().optional(),
@@ -52,9 +55,7 @@ const draftSchema = lazy(() => {
     version: text.nullish(),
     checks: reportedChecksSchema().nullish(),
     at: z.string().nullish(),
-    source: z
-      .union([z.object({ dag: text, run: text, task: text, index: z.int().optional() }), z.object({ watcher: text })])
-      .nullish(),
+    source: z.union([task, z.object({ watcher: text, airflow })]).nullish(),
     aliases: z.array(uri).max(LIMITS.emitsPerTask).nullish(),
     asset: uri.nullish(),
     step: z

@@ -33,6 +33,8 @@ export const EVENT_PATHS = [
   '$source.run',
   '$source.task',
   '$source.watcher',
+  '$source.airflow.dag',
+  '$source.airflow.task',
 ] as const;
 
 export type EventPath = (typeof EVENT_PATHS)[number];

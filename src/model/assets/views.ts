@@ -14,11 +14,21 @@ import {
   view,
 } from '../base/views.js';
 
+/** Where a mirrored event came from: its id in Airflow, and the task there that made it, if one did. */
+export type AirflowOrigin = z.infer<typeof airflowOrigin>;
+const airflowOrigin = object({
+  event: count,
+  dag: string.optional(),
+  task: string.optional(),
+  run: string.optional(),
+  index: count.optional(),
+});
+
 /** The task or the watcher that published an event. `index` is the item of a mapped task. */
 export type EventSource = z.infer<typeof eventSource>;
 const eventSource = z.union([
   object({ dag: string, run: string, task: string, index: count.optional() }),
-  object({ watcher: string }),
+  object({ watcher: string, airflow: airflowOrigin.optional() }),
 ]);
 
 /** A check that a producer ran on the data of an event. */

@@ -75,6 +75,7 @@ export const LIMITS = {
   openRequestBytes: 64 * MB,
   signatureSeconds: 300,
   watchers: 500,
+  airflowLookBack: 10_000,
   channelMessages: 50_000,
   channelBytes: 16 * MB,
   labelledAssets: 5000,

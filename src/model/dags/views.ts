@@ -136,6 +136,8 @@ export const why = view('Why', {
   holds: named<Hold>(hold).array(),
   /** Those of `missing` that never had a DAG or watcher to produce them. Only `why` itself gives this, and `status` does not. */
   unproduced: object({ asset: string, message: string }).array().optional(),
+  /** What its watchers add: dead letters, events that are not sent, and where mirrored ones came from. Only `why` gives this. */
+  notes: string.array().optional(),
   /** Ids of the runs under way. */
   active: string.array(),
   /** Ids of the runs that wait for a slot. */

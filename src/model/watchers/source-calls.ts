@@ -11,6 +11,8 @@ export interface HeldMessage {
   place: number;
   /** For a source of files, which file it is a version of. */
   file?: string;
+  /** The one asset that it is offered to, if not all. */
+  log?: LogId;
 }
 
 /** A whole message, as a dead letter keeps it. `body` is in base64. */
@@ -40,7 +42,10 @@ interface Named {
 }
 
 export interface SourceCalls {
-  openSource(params: Named & Pick<ReadContext, 'cursor' | 'positions' | 'consumer'>): void;
+  /** `logs` are the assets that are deployed. */
+  openSource(
+    params: Named & Pick<ReadContext, 'cursor' | 'positions' | 'consumer'> & { logs: LogId[]; deployedAt: number },
+  ): void;
   /** Lets the source acknowledge its last batch. There is none if the source has ended. */
   nextBatch(params: null): { batch?: HeldBatch };
   /** `schema` is the asset's, as it is deployed. */

@@ -1,8 +1,12 @@
 import type { z } from 'zod';
-import type { EventInput } from '../assets/views.js';
+import type { Entry } from '../assets/event.js';
+import type { AirflowOrigin, EventInput } from '../assets/views.js';
 import type { LogId } from '../base/ids.js';
 import type { Json, JsonObject } from '../base/json.js';
 import type { LogRef } from '../dags/spec.js';
+
+/** @internal The key of a message's field that names the one asset to which it is offered. */
+export const ONLY_FOR = '~only';
 
 /** A message as its source read it. `Fields` are the source's own, such as a key or a path, and must be JSON. */
 export type RawMessage<Fields = unknown> = Fields & {
@@ -11,6 +15,8 @@ export type RawMessage<Fields = unknown> = Fields & {
   body?: Uint8Array | string | null;
   /** The parts that should be text and are not UTF-8, in base64, by paths such as `key` or `headers.trace`. */
   notUtf8?: Record<string, string>;
+  /** @internal A source that sets it does so in each message, and itself brings an added asset up to date. */
+  [ONLY_FOR]?: LogId;
 };
 
 /** What a mapping function gets. */
@@ -47,6 +53,49 @@ export interface Batch<Fields = unknown> {
   positions?: JsonObject;
   /** @internal For a listing of files: all that are there, whole or not. The cursor then names where they were sought. */
   present?: Sighting[];
+  /** @internal All that is wrong with single assets now. Left out, the last report stands. */
+  troubles?: AssetTrouble[];
+  /** @internal It comes before the source has been reached, and so says nothing of its health. */
+  isUnconnected?: true;
+}
+
+/** Why one asset's events may not come from a source that works, or do not go to it. */
+export interface AssetTrouble {
+  log: LogId;
+  kind: 'read' | 'send';
+  message: string;
+}
+
+export interface WatchedAsset extends LogRef {
+  choices?: JsonObject;
+}
+
+/** In an event log: after a seq, or before the first event of a time. */
+export type LogPlace = { epoch: number; seq: number } | { since: number };
+
+/** Some consecutive events. They follow `seq`, which is past the `expired` ones that no longer exist. */
+export interface LogStretch {
+  epoch: number;
+  head: number;
+  seq: number;
+  expired: number;
+  entries: Entry[];
+}
+
+/** The event logs of a watcher's assets. One that does not exist gives null. */
+export interface WatchedLogs {
+  epochOf(log: LogId): Promise<number | null>;
+  after(log: LogId, place: LogPlace): Promise<LogStretch | null>;
+  /** How many events each has, as last reported. It takes one call, and may be behind. */
+  counts(): Promise<Record<LogId, number>>;
+}
+
+/** What a source that treats its assets one by one needs to know of them. */
+export interface Watched {
+  assets: WatchedAsset[];
+  /** The time of the deploy that last changed the watcher. */
+  deployedAt: number;
+  logs: WatchedLogs;
 }
 
 export interface SourceGap {
@@ -82,6 +131,8 @@ export interface ReadContext {
   readonly cursor: Json | undefined;
   /** @internal */
   readonly positions?: JsonObject;
+  /** @internal */
+  readonly watched?: Watched;
   /** A name for this watcher at the broker. It is the same on every worker, and differs between projects and namespaces. */
   readonly consumer: string;
   /** The folder of the definitions file. */
@@ -117,7 +168,7 @@ export const WATCH = Symbol.for('tidegate.watch');
 /** A source, and how its messages become one asset's events. */
 export interface Watch<Extra = unknown> {
   /** @internal */
-  readonly [WATCH]: { source: SourceDefinition; map: MapMessage<unknown, unknown> };
+  readonly [WATCH]: { source: SourceDefinition } & Omit<Target, 'ref' | 'schema'>;
   /** Only for its type. */
   readonly '~extra'?: Extra;
 }
@@ -127,6 +178,12 @@ export interface Target {
   ref: LogRef;
   schema?: z.ZodType;
   map: MapMessage<unknown, unknown>;
+  /** The options that are the asset's own, and not the shared source's. */
+  choices?: JsonObject;
+  /** The watcher also sends the asset's events to its source. */
+  sends?: true;
+  /** When and where a message's event first happened, whatever the map makes of it. */
+  originOf?(message: object): { at: string; airflow: AirflowOrigin };
 }
 
 /** The code of a watcher, which stays in a task process: a source, and the assets that watch it. */

@@ -36,6 +36,10 @@ export const watcherDescription = view('WatcherDescription', {
   gaps: named<Gap>(gap).array(),
   /** The messages that all its gaps have lost, where the source could count them. */
   lost: count,
+  /** Why single assets may get no events from it (`read`), or why theirs are not sent. Absent if nothing is wrong. */
+  problems: object({ asset: string, kind: z.enum(['read', 'send']), message: string })
+    .array()
+    .optional(),
 });
 
 /** A message that could not become an event of one asset. */

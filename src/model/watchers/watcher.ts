@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { jsonObjectSchema, jsonSchema, lazy, openObject, type Parsed } from '../base/parse.js';
+import type { PackedTrouble } from './troubles.js';
 import type { Gap } from './views.js';
 
 export interface WatcherRef {
@@ -20,6 +21,7 @@ export interface Pulse {
   messages: number;
   passedOver: number;
   gaps?: Gaps;
+  troubles?: PackedTrouble[];
 }
 
 const seq = lazy(() => z.int().positive());
@@ -31,6 +33,8 @@ export const watcherSpecSchema = lazy(() =>
     /** The assets that watch it. */
     logs: z.array(z.string()),
     queue: z.string().optional(),
+    /** Those of them whose events it also sends to its source. */
+    sends: z.array(z.string()).optional(),
   }),
 );
 

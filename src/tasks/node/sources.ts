@@ -3,7 +3,7 @@ import type { Project } from '../../define/project.js';
 import { invalid, show } from '../../model/base/errors.js';
 import { isRecord } from '../../model/base/json.js';
 import { SECOND } from '../../model/base/time.js';
-import type { Batch, RawMessage, Reach, Watcher } from '../../model/watchers/source.js';
+import type { Batch, RawMessage, Reach, Watched, Watcher } from '../../model/watchers/source.js';
 import type { SourceCalls } from '../../model/watchers/source-calls.js';
 import { checkBatch, toHeldBatch } from '../../watchers/messages/batches.js';
 import { fromWhole, mapPart, reasonOf } from '../../watchers/messages/mapping.js';
@@ -37,14 +37,25 @@ export function sourceCalls(project: Project, job: NodeJob): Answering<SourceCal
   });
 
   return {
-    openSource({ watcher: name, ...stored }) {
+    openSource({ watcher: name, logs, deployedAt, ...stored }) {
       const watcher = watcherOf(name);
       const own = new AbortController();
       const signal = AbortSignal.any([job.signal, own.signal]);
       // A source may have many requests under way, each of which listens to it.
       setMaxListeners(0, signal);
       const warn = (text: string): void => job.notify('log', { level: 'warn', text: String(text) });
-      const batches = watcher.source.read({ ...stored, ...reach(signal), warn, variable: secretMethods(job).variable });
+      const targets = logs.flatMap((log) => watcher.targets.get(log) ?? []);
+      const watched: Watched = {
+        assets: targets.map(({ ref, choices }) => ({ ...ref, choices })),
+        deployedAt,
+        logs: {
+          epochOf: (log) => job.ask('logEpoch', { log }),
+          after: (log, place) => job.ask('logAfter', { log, place }),
+          counts: () => job.ask('logCounts', {}),
+        },
+      };
+      const { variable } = secretMethods(job);
+      const batches = watcher.source.read({ ...stored, ...reach(signal), warn, variable, watched });
       if (!isRecord(batches) || !(Symbol.asyncIterator in batches))
         throw invalid('read must be an async generator: write "async *read(context) { … }".');
       const reader = batches[Symbol.asyncIterator]();

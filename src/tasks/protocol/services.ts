@@ -5,6 +5,7 @@ import type { Json, JsonObject } from '../../model/base/json.js';
 import type { LogRef } from '../../model/dags/spec.js';
 import type { RunCounts } from '../../model/runs/run.js';
 import { stateWriteSchema } from '../../model/runs/waiting.js';
+import type { LogStretch } from '../../model/watchers/source.js';
 
 // What a task process asks of its worker. This is all of `ctx`, so a new language needs only a proxy for it.
 
@@ -52,6 +53,13 @@ const REQUESTS = {
   isFailing: z.object({ asset: log }),
   runCounts: z.object({}),
   publish: z.object({ asset: log, event: z.record(z.string(), z.unknown()) }),
+  /** Only a watcher's source asks these, about its own assets. */
+  logEpoch: z.object({ log: z.string() }),
+  logAfter: z.object({
+    log: z.string(),
+    place: z.union([z.object({ epoch: z.number(), seq: z.int().min(0) }), z.object({ since: z.number() })]),
+  }),
+  logCounts: z.object({}),
   // The rest is for a language that has neither the objects of assets nor their schemas.
   find: z.object({ name: z.string(), role: z.enum(['input', 'asset', 'log']) }),
   typed: z.object({ log: z.string(), events: z.array(z.unknown()) }),
@@ -91,6 +99,9 @@ export interface Answers {
   runCounts: RunCounts;
   publish: null;
   publishNamed: null;
+  logEpoch: number | null;
+  logAfter: LogStretch | null;
+  logCounts: Record<string, number>;
 }
 
 export type Services = {

@@ -1,3 +1,4 @@
+import pMap from 'p-map';
 import { Publisher } from '../../client/assets/publisher.js';
 import type { CatalogStore } from '../../client/deploy/catalog.js';
 import { DeadLetters, type FailedMessage } from '../../client/watchers/dead-letters.js';
@@ -35,6 +36,13 @@ export interface IntakeCounts {
 
 type Deployed = Awaited<ReturnType<CatalogStore['current']>>;
 
+function toFailed(
+  asset: LogRef,
+  { error, message: { body, ...message } }: MappedPart['failures'][number],
+): FailedMessage {
+  return { asset, ...message, body: body === null ? null : Buffer.from(body, 'base64'), error };
+}
+
 /** Turns messages into events or dead letters, and makes both durable. */
 export class MessageIntake {
   private readonly publisher: Publisher;
@@ -54,7 +62,8 @@ export class MessageIntake {
 
   /** Takes the first of these, as many as make one part. It waits out any outage of Temporal, holding them. */
   async take(offered: HeldMessage[]): Promise<IntakeCounts & { messages: HeldMessage[] }> {
-    const { config, signal, log, targets } = this.host;
+    if (offered[0]?.log !== undefined) return { ...(await this.takeAddressed(offered)), messages: offered };
+    const { config, targets } = this.host;
     const wanted = config.logs.flatMap((id) => targets.get(id) ?? []);
     const tried = offered.slice(0, this.room);
     const mapped = await Promise.all(wanted.map(async (asset) => ({ asset, ...(await this.publish(asset, tried)) })));
@@ -62,25 +71,45 @@ export class MessageIntake {
     this.room = messages.length < tried.length ? messages.length : Math.ceil(this.room * 1.1);
     await this.checkAssets();
     const failedMessages = mapped.flatMap(({ asset, failures }) =>
-      failures
-        .filter(({ place: index }) => index < messages.length)
-        .map(({ error, message: { body, ...message } }): FailedMessage => {
-          return { asset, ...message, body: body === null ? null : Buffer.from(body, 'base64'), error };
-        }),
+      failures.filter(({ place: index }) => index < messages.length).map((failure) => toFailed(asset, failure)),
     );
     const empties = mapped.map(({ empty }) => new Set(empty));
-    const [first] = failedMessages;
-    if (first) {
-      await throughOutages(signal, () => this.deadLetters.add(failedMessages));
-      const more = failedMessages.length > 1 ? ` (and ${failedMessages.length - 1} more)` : '';
-      log('warn', `message ${show(first.id)} became a dead letter${more}: ${first.error}`);
-    }
+    await this.keep(failedMessages);
     return {
       messages,
       events: mapped.reduce((sum, { totals }) => sum + (totals[messages.length - 1] ?? 0), 0),
       passedOver: messages.filter((_, index) => empties.every((empty) => empty.has(index))).length,
       dead: failedMessages.length,
     };
+  }
+
+  /** Takes messages that are each for one asset, so the work does not grow with the assets that get none. */
+  private async takeAddressed(messages: HeldMessage[]): Promise<IntakeCounts> {
+    const byLog = new Map<LogId | undefined, HeldMessage[]>();
+    for (const message of messages) byLog.get(message.log)?.push(message) ?? byLog.set(message.log, [message]);
+    const counts = { events: 0, passedOver: 0 };
+    const failedMessages: FailedMessage[] = [];
+    const takeAll = async ([log, rest]: [LogId | undefined, HeldMessage[]]): Promise<void> => {
+      const asset = this.host.targets.get(log as LogId) as LogRef;
+      while (rest.length > 0) {
+        const { drafts, totals, empty, failures } = await this.publish(asset, rest);
+        rest.splice(0, totals.length);
+        counts.events += drafts.length;
+        counts.passedOver += empty.length;
+        failedMessages.push(...failures.map((failure) => toFailed(asset, failure)));
+      }
+    };
+    await pMap(byLog, takeAll, { concurrency: 16 });
+    await this.keep(failedMessages);
+    return { ...counts, dead: failedMessages.length };
+  }
+
+  private async keep(failedMessages: FailedMessage[]): Promise<void> {
+    const [first] = failedMessages;
+    if (!first) return;
+    await throughOutages(this.host.signal, () => this.deadLetters.add(failedMessages));
+    const more = failedMessages.length > 1 ? ` (and ${failedMessages.length - 1} more)` : '';
+    this.host.log('warn', `message ${show(first.id)} became a dead letter${more}: ${first.error}`);
   }
 
   /**

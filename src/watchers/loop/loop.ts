@@ -5,6 +5,7 @@ import { slug } from '../../model/base/ids.js';
 import { hash } from '../../model/base/json.js';
 import { backoff, SECOND } from '../../model/base/time.js';
 import type { CallSource, HeldBatch, HeldMessage } from '../../model/watchers/source-calls.js';
+import { packTroubles } from '../../model/watchers/troubles.js';
 import type { Pulse, Term } from '../../model/watchers/watcher.js';
 import { type IntakeCounts, MessageIntake, type WatchHost } from './intake.js';
 import { OutdatedLetters } from './outdated-letters.js';
@@ -58,7 +59,10 @@ async function readOnce(
   const outdated = new OutdatedLetters(owner, call);
   const identity = JSON.stringify([temporal.settings.namespace, config.project, config.name]);
   const consumer = `tidegate-${slug(config.project).replaceAll('.', '_')}-${hash(identity, 10)}`;
-  await call('openSource', { watcher: config.name, cursor: saved.cursor, positions: saved.positions, consumer });
+  const { cursor, positions } = saved;
+  // A revision is the time of its deploy.
+  const deployed = { logs: config.logs, deployedAt: config.revision };
+  await call('openSource', { watcher: config.name, cursor, positions, consumer, ...deployed });
 
   for (let isFirst = true; ; isFirst = false) {
     // Asking for the next batch is what lets the source acknowledge the last one, so it comes only after the log has
@@ -66,6 +70,11 @@ async function readOnce(
     const { batch } = await call('nextBatch', null);
     await saved.acknowledged();
     if (!batch) return;
+    if (batch.isUnconnected) {
+      await saved.moveTo(batch);
+      continue;
+    }
+    if (batch.troubles) owner.pulse.troubles = packTroubles(batch.troubles, owner.describe);
     if (!isFirst) hooks.onAcknowledged();
     if (batch.lag !== undefined) owner.pulse.lag = batch.lag;
     // After a stall the batch must be stored first, as that may be what fails.

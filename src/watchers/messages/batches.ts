@@ -1,7 +1,7 @@
 import { invalid, show } from '../../model/base/errors.js';
 import { isRecord, toJson } from '../../model/base/json.js';
 import { LIMITS } from '../../model/base/limits.js';
-import type { Batch, FileVersions, SourceGap } from '../../model/watchers/source.js';
+import { type Batch, type FileVersions, ONLY_FOR, type SourceGap } from '../../model/watchers/source.js';
 import type { HeldBatch } from '../../model/watchers/source-calls.js';
 import { withDigits } from './digits.js';
 
@@ -10,11 +10,16 @@ export function toHeldBatch(
   { messages, present, cursor, ...rest }: Batch,
   versions: FileVersions | undefined,
 ): HeldBatch {
-  const { lag, listing, gaps, positions } = rest;
+  const { lag, listing, gaps, positions, troubles, isUnconnected } = rest;
   return {
-    ...{ lag, listing, gaps, positions },
+    ...{ lag, listing, gaps, positions, troubles, isUnconnected },
     cursor: cursor === undefined ? undefined : toJson(withDigits(cursor), 'the cursor', LIMITS.cursorBytes),
-    messages: messages.map((message, index) => ({ id: message.id, place: index, file: versions?.fileOf(message) })),
+    messages: messages.map((message, index) => ({
+      id: message.id,
+      place: index,
+      file: versions?.fileOf(message),
+      log: message[ONLY_FOR],
+    })),
     present: present?.map(({ id, created, changed }) => ({ id, created: digits(created), changed: digits(changed) })),
   };
 }

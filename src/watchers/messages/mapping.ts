@@ -3,7 +3,7 @@ import { clip, invalid, messageOf } from '../../model/base/errors.js';
 import { type JsonObject, lenientJson, sizeOf } from '../../model/base/json.js';
 import { formatBytes, LIMITS } from '../../model/base/limits.js';
 import { iso } from '../../model/base/time.js';
-import type { RawMessage, Target } from '../../model/watchers/source.js';
+import { ONLY_FOR, type RawMessage, type Target } from '../../model/watchers/source.js';
 import { type MappedPart, PART_EVENTS, type WholeMessage } from '../../model/watchers/source-calls.js';
 import { bytesOf, draftsOf } from './message.js';
 
@@ -49,7 +49,7 @@ export function reasonOf(error: unknown): string {
 }
 
 function toWhole(message: RawMessage): WholeMessage {
-  const { id, body: _, ...fields } = message;
+  const { id, body: _, [ONLY_FOR]: _log, ...fields } = message;
   const body = bytesOf(message);
   return { id, fields: lenientJson(fields), body: body && Buffer.from(body).toString('base64') };
 }

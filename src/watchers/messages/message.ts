@@ -58,7 +58,7 @@ function eventId(watcher: string, message: string, nth: number): string {
 /** The events that a message gives one asset. It throws if any of them would not get into the log. */
 export async function draftsOf(
   raw: RawMessage,
-  { map, schema }: Target,
+  { map, schema, originOf }: Target,
   { watcher, at, deployed }: { watcher: string; at: string; deployed: z.ZodType | null },
 ): Promise<Draft[]> {
   const returned = map(toMessage(raw));
@@ -67,11 +67,12 @@ export async function draftsOf(
   const events: unknown[] = Array.isArray(mapped) ? mapped : [mapped];
   if (events.length > LIMITS.emitsPerTask)
     throw invalid(`map returned ${events.length} events, over the limit of ${LIMITS.emitsPerTask} for one message.`);
+  const { at: happenedAt = at, ...origin } = originOf?.(raw) ?? {};
   return events.map((event, nth) => {
     if (typeof event !== 'object' || event === null)
       throw invalid(`map must return an event such as { extra }, a list of them, or null, got ${show(event)}.`);
     const draft = parseDraft(withDigits(checkEvent(event, 'map')), deployed);
     if (schema) parse(schema, draft.extra ?? {}, 'extra');
-    return { ...draft, id: draft.id ?? eventId(watcher, raw.id, nth), at, source: { watcher } };
+    return { ...draft, id: draft.id ?? eventId(watcher, raw.id, nth), at: happenedAt, source: { watcher, ...origin } };
   });
 }

@@ -72,7 +72,9 @@ function concerns({ overview, watchers, questions }: Namespace): {
     stale: staleIn(overview.data),
     coming: dags.filter(isSoon).sort((a, b) => String(a.coming?.at).localeCompare(String(b.coming?.at))),
     watchers:
-      watchers.data?.filter((watcher) => isStalled(watcher) || watcher.deadLetters + watcher.gaps.length > 0) ?? [],
+      watchers.data?.filter(
+        (watcher) => isStalled(watcher) || watcher.deadLetters + watcher.gaps.length > 0 || watcher.problems,
+      ) ?? [],
     questions: questions.data ?? [],
   };
 }
@@ -236,16 +238,32 @@ function Coming({ name, coming, summary, state }: Dag): JSX.Element {
   );
 }
 
-function Watcher({ name, state, error, since, assets, deadLetters, gaps }: WatcherDescription): JSX.Element {
+function Watcher({
+  name,
+  state,
+  error,
+  since,
+  assets,
+  deadLetters,
+  gaps,
+  problems = [],
+}: WatcherDescription): JSX.Element {
   const gap = gaps.at(-1);
+  const [problem] = problems;
   return (
     <Line
       state={state === 'watching' ? 'problems' : state}
       name={name}
-      href={links.asset(assets[0] ?? '')}
+      href={links.asset(problem?.asset ?? assets[0] ?? '')}
       at={error ? since : gap?.at}
     >
       {error && <span class="block">{error}</span>}
+      {problem && (
+        <span class="block">
+          {problem.asset}: {prose(problem.message)}
+          {problems.length > 1 && ` It has ${count(problems.length - 1, 'more problem')} with assets.`}
+        </span>
+      )}
       {gap && `It found a gap: ${prose(gap.message)}`}{' '}
       {deadLetters > 0 && `It has ${count(deadLetters, 'dead letter')} to replay or discard.`}
     </Line>

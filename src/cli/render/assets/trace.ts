@@ -1,4 +1,5 @@
 import type { AssetEvent, EventFate, Trace } from '../../../client/index.js';
+import { describeAirflowOrigin } from '../../../model/assets/origin.js';
 import { eventsLines } from '../events.js';
 import { paragraphs, prose, shellWord, sparseTable } from '../text.js';
 import { tracedChecks } from './checks.js';
@@ -18,14 +19,15 @@ const FATES: Record<EventFate['fate'], string> = {
 
 export function traceLines(trace: Trace, name: string = trace.event.asset): string[] {
   const { event, fates } = trace;
-  const checks = tracedChecks(trace, name);
-  if (fates.length === 0) return paragraphs(eventsLines([event]), checks, ['No DAG waits for this asset.']);
+  const origin = event.source && 'watcher' in event.source && event.source.airflow;
+  const facts = [...(origin ? [`It came from ${describeAirflowOrigin(origin)}.`] : []), ...tracedChecks(trace, name)];
+  if (fates.length === 0) return paragraphs(eventsLines([event]), facts, ['No DAG waits for this asset.']);
   // One run can take an event through several inputs.
   const ledTo = new Map(fates.flatMap((fate) => fate.ledTo).map((each) => [traceCommand(each), each]));
   const [follow] = ledTo.keys();
   return paragraphs(
     eventsLines([event]),
-    checks,
+    facts,
     sparseTable(fates, {
       DAG: ({ dag }) => dag,
       FATE: ({ fate }) => FATES[fate],

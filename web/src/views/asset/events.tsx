@@ -1,6 +1,7 @@
 import type { JSX } from 'preact';
 import { useEffect, useRef } from 'preact/hooks';
 import type { AssetDescription, AssetEvent, EventRange, Trace } from '../../../../src/client/index.js';
+import { describeAirflowOrigin } from '../../../../src/model/assets/origin.js';
 import { logName, route, withQuery } from '../../data/api.js';
 import { amended, links } from '../../data/location.js';
 import { ONCE, SLOW, usePage, useResource } from '../../data/resource.js';
@@ -176,7 +177,11 @@ function Detail({ name, event }: { name: string; event: AssetEvent }): JSX.Eleme
     From: !source ? (
       'a producer'
     ) : 'watcher' in source ? (
-      `the watcher ${source.watcher}`
+      source.airflow ? (
+        describeAirflowOrigin(source.airflow)
+      ) : (
+        `the watcher ${source.watcher}`
+      )
     ) : (
       <a href={links.run(source.dag, source.run, source.task)}>
         {source.dag} › {source.task}

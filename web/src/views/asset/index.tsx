@@ -60,7 +60,7 @@ export function AssetView({
               {namespace.watchers.data
                 ?.filter(({ assets }) => loaded.kind === 'asset' && assets.includes(loaded.uri))
                 .map((watcher) => (
-                  <WatcherPanel key={`${watcher.project} ${watcher.name}`} watcher={watcher} />
+                  <WatcherPanel key={`${watcher.project} ${watcher.name}`} watcher={watcher} asset={loaded.uri} />
                 ))}
               {loaded.rejected > 0 && <Rejects name={name} />}
               <ProblemList problems={loaded.problems} />

@@ -13,9 +13,13 @@ import { Ago } from '../../parts/time.js';
 
 const PAGE = 10;
 
-export function WatcherPanel({ watcher }: { watcher: WatcherDescription }): JSX.Element {
+export function WatcherPanel({ watcher, asset }: { watcher: WatcherDescription; asset: string }): JSX.Element {
   const { name, state, since, error, worker, lastMessage, lag, messages, passedOver, deadLetters, gaps, lost } =
     watcher;
+  const problemOf = (kind: string): string | undefined => {
+    const problem = watcher.problems?.find((each) => each.asset === asset && each.kind === kind);
+    return problem && sentence(problem.message);
+  };
   const rows = {
     State: (
       <>
@@ -28,6 +32,8 @@ export function WatcherPanel({ watcher }: { watcher: WatcherDescription }): JSX.
       </>
     ),
     Reason: error,
+    Problem: problemOf('read'),
+    'Not sent': problemOf('send'),
     'Last message': lastMessage ? (
       <>
         <Ago at={lastMessage.at} /> <code class="muted">{lastMessage.id}</code>

@@ -63,7 +63,7 @@ export function WhyPanel({
                 <Repairs dag={dag} hold={hold} />
               </Fragment>
             ))}
-            {unproducedNotes({ unproduced: notes }).map((message) => (
+            {[...unproducedNotes({ unproduced: notes }), ...(full.data?.notes ?? [])].map((message) => (
               <p key={message} class="muted">
                 {sentence(message)}
               </p>
