@@ -14,6 +14,7 @@ import { dbtTools } from './dbt-tools.js';
 import { freePorts } from './free-ports.js';
 import { installed } from './install.js';
 import { findKafkaClient } from './kafka-client.js';
+import { kubernetesTools } from './kubernetes/cluster.js';
 import { pythonTools } from './python-tools.js';
 
 const TIME_TO_START = 60_000;
@@ -157,4 +158,4 @@ export async function startServer(name, more = []) {
 }
 
 if (process.argv[1] === fileURLToPath(import.meta.url))
-  await Promise.all([...Object.keys(SERVERS).map(findServer), pythonTools(), dbtTools(), findAirflow()]);
+  await Promise.all([...Object.keys(SERVERS).map(findServer), pythonTools(), dbtTools(), findAirflow(), kubernetesTools()]);
