@@ -1,5 +1,5 @@
 import type { Connection } from '../../define/secrets.js';
-import { invalid } from '../../model/base/errors.js';
+import { invalid, show } from '../../model/base/errors.js';
 import { isRecord } from '../../model/base/json.js';
 
 // The option `env`, of commands and of Python functions. A variable may hold a secret, so no error here shows one.
@@ -48,7 +48,16 @@ function toText(value: unknown, name: string): string | undefined {
   throw invalid(`env.${name} must be a string, a number, a boolean or a connection. Use JSON.stringify().`);
 }
 
-export function withoutNul(value: string, what: string): string {
+/** The arguments of a program, which may hold secrets too. */
+export function toWords(list: unknown[], name: string): string[] {
+  return Array.from(list, (item, index) => {
+    if (typeof item === 'string') return withoutNul(item, `${name}[${index}]`);
+    const got = item instanceof Promise ? 'a promise' : typeof item === 'object' && item ? 'an object' : show(item);
+    throw invalid(`${name}[${index}] must be a string, got ${got}.`);
+  });
+}
+
+function withoutNul(value: string, what: string): string {
   if (value.includes('\0')) throw invalid(`${what} has a NUL character, which no program can be given. Remove it.`);
   return value;
 }

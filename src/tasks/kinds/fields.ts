@@ -1,6 +1,7 @@
 import { invalid, show } from '../../model/base/errors.js';
 import { type Json, toJson } from '../../model/base/json.js';
 import { LIMITS } from '../../model/base/limits.js';
+import { wholeNumber } from '../../model/base/parse.js';
 import type { Field } from './kind.js';
 
 // Checks of options that several kinds have.
@@ -25,6 +26,11 @@ export function text(longest: number): Field<string> {
 export function flag(value: unknown, name: string): boolean {
   if (value === undefined || typeof value === 'boolean') return value === true;
   throw invalid(`${name} must be true or false, got ${show(value)}.`);
+}
+
+export function toExitCodes(value: unknown, name: string): number[] {
+  if (!Array.isArray(value)) throw invalid(`${name} must be a list, as in [99], got ${show(value)}.`);
+  return value.map((code) => wholeNumber(code, `each of ${name}`, 1, 255));
 }
 
 function jsonList(value: unknown, name: string): Json[] {

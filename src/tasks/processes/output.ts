@@ -72,11 +72,18 @@ export class Output {
     for (const line of this.lines.end()) this.pass(line);
   }
 
-  private pass({ bytes, cut }: Line): void {
-    if (bytes.length === 0) return;
-    // A log is only shown, so bytes that are not UTF-8 fail nothing. A cut may fall inside a character.
-    const shown = cut ? displayText(bytes).replace(/\uFFFD$/, '') : displayText(bytes);
-    const text = stripVTControlCharacters(shown).replace(/[^\P{Cc}\t]|[\u2028-\u202e\u2066-\u2069]/gu, '');
-    if (text.trim() !== '') this.onLine(cut ? cutShort(text) : text);
+  private pass(line: Line): void {
+    const text = plainText(line);
+    if (text !== undefined) this.onLine(text);
   }
+}
+
+/** A line of a program as a log shows it. Undefined if it is blank. */
+export function plainText({ bytes, cut }: Line): string | undefined {
+  if (bytes.length === 0) return undefined;
+  // A log is only shown, so bytes that are not UTF-8 fail nothing. A cut may fall inside a character.
+  const shown = cut ? displayText(bytes).replace(/\uFFFD$/, '') : displayText(bytes);
+  const text = stripVTControlCharacters(shown).replace(/[^\P{Cc}\t]|[\u2028-\u202e\u2066-\u2069]/gu, '');
+  if (text.trim() === '') return undefined;
+  return cut ? cutShort(text) : text;
 }

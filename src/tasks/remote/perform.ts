@@ -52,7 +52,10 @@ async function attach<Settings, Ref extends Json, Cursor extends Json>(
   attempt.remote = { ref, progress };
   const [what, link] = [clip(log.masks.text(work.what), 400), work.link && log.masks.text(work.link)];
   const news = { task: instanceId(input.task, input.index), attempt: input.attempt, ref, what, link };
-  const watcher = new Watcher<Cursor>(attempt, progress, (note) => run.tell({ ...news, note, isSubmitted: true }));
+  const watcher = new Watcher<Cursor>(attempt, progress, (change) => {
+    if ('ref' in change) news.ref = change.ref as Ref;
+    return run.tell({ ...news, ...change, isSubmitted: true });
+  });
   try {
     const isNew = known?.state !== 'submitted';
     // The run hears of the work first, so that it can stop it whenever this worker is lost.

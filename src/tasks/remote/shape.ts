@@ -47,6 +47,8 @@ export interface Watch<Cursor extends Json = Json> {
   print(lines: string[], cursor: Cursor, level?: LogLevel): Promise<void>;
   /** Says that the other system has answered, and why the wait goes on if that is worth showing: "which is queued". */
   note(text?: string): void;
+  /** Replaces the ref in the run's history. With its outcome stored there, work that has ended may be deleted. */
+  store(ref: Json): Promise<void>;
 }
 
 /**

@@ -31,7 +31,7 @@ export class Watcher<Cursor extends Json> implements Watch<Cursor> {
   constructor(
     private readonly attempt: Attempt,
     private readonly progress: RemoteProgress,
-    private readonly tell: (note: string | undefined) => Promise<void>,
+    private readonly tell: (news: { note: string | undefined } | { ref: Json }) => Promise<void>,
   ) {
     this.cursor = progress.cursor as Cursor | undefined;
   }
@@ -55,13 +55,19 @@ export class Watcher<Cursor extends Json> implements Watch<Cursor> {
     this.show(text);
   }
 
+  async store(ref: Json): Promise<void> {
+    await this.telling;
+    await this.checkpoint();
+    await this.tell({ ref });
+  }
+
   show(text: string | undefined): void {
     const allowed = this.attempt.input.stateWrites > 0 ? MOST_NOTES : 0;
     if (text === this.shown || this.notes >= allowed) return;
     this.shown = text;
     // The last one stays for good, so it must not say what may cease to be true.
     const note = ++this.notes < allowed && text ? clip(this.attempt.log.masks.text(text), 400) : undefined;
-    this.telling = this.telling.then(() => this.tell(note)).catch(() => {});
+    this.telling = this.telling.then(() => this.tell({ note })).catch(() => {});
   }
 
   /** Writes the lines that are held. The attempt's last report has their cursor. */

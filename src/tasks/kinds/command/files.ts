@@ -14,7 +14,7 @@ export async function writeFiles(attempt: Attempt, folder: string, withEvents: b
     TIDEGATE_EVENTS: join(folder, 'events.jsonl'),
     TIDEGATE_OUTPUT: join(folder, 'output.jsonl'),
   };
-  await writeFile(files.TIDEGATE_CONTEXT, asciiJson(contextOf(attempt, params)));
+  await writeFile(files.TIDEGATE_CONTEXT, contextText(attempt, params));
   await writeFile(files.TIDEGATE_OUTPUT, '');
   await pipeline(withEvents ? eventLines(attempt) : [], createWriteStream(files.TIDEGATE_EVENTS), {
     signal: attempt.signal,
@@ -22,11 +22,11 @@ export async function writeFiles(attempt: Attempt, folder: string, withEvents: b
   return files;
 }
 
-function contextOf({ context, input, state }: Attempt, params: Json): object {
-  return { ...context, item: context.item ?? null, params, results: input.args, state: state.values };
+export function contextText({ context, input, state }: Attempt, params: Json): string {
+  return asciiJson({ ...context, item: context.item ?? null, params, results: input.args, state: state.values });
 }
 
-async function* eventLines(attempt: Attempt): AsyncGenerator<string> {
+export async function* eventLines(attempt: Attempt): AsyncGenerator<string> {
   const { run } = attempt.input;
   for (const [log, uri] of new Map(run.taken.map((each) => [each.log, each.uri]))) {
     const pages = attempt.events.pages({ of: 'triggering', source: { log, uri } });

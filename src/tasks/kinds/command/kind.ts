@@ -1,10 +1,9 @@
 import type { TaskOptions } from '../../../define/tasks/options.js';
 import type { Declared, Dynamic, Mappable, Needs } from '../../../define/tasks/task.js';
-import { invalid, show } from '../../../model/base/errors.js';
+import { invalid } from '../../../model/base/errors.js';
 import type { Json } from '../../../model/base/json.js';
-import { wholeNumber } from '../../../model/base/parse.js';
-import { type Env, type EnvSettings, plainEnv, toEnv, withoutNul } from '../env.js';
-import { flag, text, withDefault } from '../fields.js';
+import { type Env, type EnvSettings, plainEnv, toEnv, toWords } from '../env.js';
+import { flag, text, toExitCodes, withDefault } from '../fields.js';
 import type { Kind } from '../kind.js';
 
 export interface CommandOptions<N extends Needs = [], M extends Mappable = undefined, Params = unknown>
@@ -56,16 +55,7 @@ function toArguments(value: unknown): string[] {
   }
   if (!Array.isArray(value) || !value[0])
     throw invalid(`run must be a list that begins with a program, as in ['python3', 'job.py'].`);
-  return Array.from(value, (item: unknown, index) => {
-    if (typeof item === 'string') return withoutNul(item, `run[${index}]`);
-    const got = item instanceof Promise ? 'a promise' : typeof item === 'object' && item ? 'an object' : show(item);
-    throw invalid(`run[${index}] must be a string, got ${got}.`);
-  });
-}
-
-function toExitCodes(value: unknown, name: string): number[] {
-  if (!Array.isArray(value)) throw invalid(`${name} must be a list, as in [99], got ${show(value)}.`);
-  return value.map((code) => wholeNumber(code, `each of ${name}`, 1, 255));
+  return toWords(value, 'run');
 }
 
 declare module '../../../define/tasks/builder.js' {

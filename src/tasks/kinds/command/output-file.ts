@@ -8,16 +8,17 @@ const CHUNK = 64 * 1024;
 
 /** Reads the JSON Lines that a program appends to a file, while it runs. */
 export class OutputFile {
-  private readonly lines = new Lines(LIMITS.outputLineBytes);
+  private readonly lines: OutputLines;
   private offset = 0;
-  private count = 0;
   /** The last bytes read. If they have changed, the file was overwritten, and lines may have been lost. */
   private seam = Buffer.alloc(0);
 
   constructor(
     private readonly path: string,
-    private readonly onValue: (value: unknown) => void,
-  ) {}
+    onValue: (value: unknown) => void,
+  ) {
+    this.lines = new OutputLines(onValue);
+  }
 
   /** Passes on the whole lines that have been added. */
   async read(): Promise<void> {
@@ -38,7 +39,7 @@ export class OutputFile {
           throw invalid(`TIDEGATE_OUTPUT is over the limit of ${formatBytes(LIMITS.outputBytes)}. Write less often.`);
         }
         this.seam = room.subarray(-1024);
-        for (const line of this.lines.push(room.subarray(seam.length))) this.take(line);
+        this.lines.push(room.subarray(seam.length));
       } while (this.offset < size);
     } finally {
       await file.close();
@@ -46,6 +47,22 @@ export class OutputFile {
   }
 
   /** Passes on a last line that has no line break. */
+  end(): void {
+    this.lines.end();
+  }
+}
+
+/** Parses what a program has written to `TIDEGATE_OUTPUT`. An error names the line. */
+export class OutputLines {
+  private readonly lines = new Lines(LIMITS.outputLineBytes);
+  private count = 0;
+
+  constructor(private readonly onValue: (value: unknown) => void) {}
+
+  push(chunk: Uint8Array): void {
+    for (const line of this.lines.push(chunk)) this.take(line);
+  }
+
   end(): void {
     for (const line of this.lines.end()) this.take(line);
   }
