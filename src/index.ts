@@ -49,6 +49,7 @@ export type { Notice } from './model/runs/notice.js';
 export type { TriggerRule } from './model/runs/task-spec.js';
 export type { Answer } from './model/runs/views.js';
 export type { ActivityOptions } from './tasks/kinds/activity/kind.js';
+export type { AirflowTaskOptions } from './tasks/kinds/airflow/kind.js';
 export type { ApprovalOptions } from './tasks/kinds/approval/kind.js';
 export type { ChoiceOptions } from './tasks/kinds/choice/kind.js';
 export type { CommandOptions } from './tasks/kinds/command/kind.js';

@@ -32,6 +32,8 @@ const MAY_IMPORT = {
 const EXCEPTIONS = {
   // A kind of task has one folder, for its builder method and for its work. See the test of what define loads.
   define: ['tasks/kinds/index.js', 'tasks/kinds/kind.js', 'tasks/kinds/env.js', 'tasks/kinds/python/kind.js'],
+  // A task runs a DAG in Airflow. That client imports only the model.
+  tasks: ['airflow/client'],
   // A test reads the nodes that its tasks report as a real run's are read.
   testing: ['client/runs/nodes.js'],
   // A source's glob means what a filter's does. The client of Airflow's API imports only the model.

@@ -16,6 +16,8 @@ export interface CallOptions {
   signal?: AbortSignal;
   /** For how many milliseconds a failure that may pass is tried again. */
   retryFor?: number;
+  /** A longer answer is refused before it has been read. */
+  mostBytes?: number;
 }
 
 export interface SendOptions extends CallOptions {
@@ -66,7 +68,7 @@ export class Airflow {
       [value].flat().map((each) => [name, String(each)]),
     );
     const target = pairs.length > 0 ? `${path}?${new URLSearchParams(pairs as [string, string][])}` : path;
-    const answer = await retrying(() => this.#signed(method, target, body, signal), { retryFor, repeatable, signal });
+    const answer = await retrying(() => this.#signed(method, target, body, options), { retryFor, repeatable, signal });
     try {
       return parse(schema, answer, 'its answer', 'the answer');
     } catch (error) {
@@ -113,19 +115,27 @@ export class Airflow {
     method: string,
     target: string,
     body: unknown,
-    signal?: AbortSignal,
+    { signal, mostBytes }: CallOptions,
     renewed = false,
   ): Promise<unknown> {
     const [opened, opening] = [this.#opened(signal), this.#session];
     const { api, authorization, renewable } = await opened;
     try {
-      return await exchange({ method, base: this.base, path: `/api/${api}${target}`, authorization, body, signal });
+      return await exchange({
+        method,
+        base: this.base,
+        path: `/api/${api}${target}`,
+        authorization,
+        body,
+        signal,
+        mostBytes,
+      });
     } catch (error) {
       const { status } = airflowFailureOf(error) ?? {};
       if (status !== 401 && status !== 403) throw error;
       if (!renewable || renewed || !isBadToken(error)) throw refusal(error as Error, authorization);
       if (this.#session === opening) this.#session = undefined;
-      return this.#signed(method, target, body, signal, true);
+      return this.#signed(method, target, body, { signal, mostBytes }, true);
     }
   }
 }

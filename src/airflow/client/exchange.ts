@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fetchFailureOf, retryAfterOf } from '../../model/base/fetching.js';
+import { formatBytes } from '../../model/base/limits.js';
 import { readJson } from '../../model/base/read.js';
 import { backoff, formatDuration, MINUTE, SECOND } from '../../model/base/time.js';
 import { airflowError, airflowFailureOf, detailOf } from './errors.js';
@@ -12,6 +13,7 @@ export interface Exchange {
   authorization?: string;
   body?: unknown;
   signal?: AbortSignal;
+  mostBytes?: number;
 }
 
 const ANSWER_TIMEOUT = MINUTE;
@@ -22,10 +24,18 @@ const NOT_SENT = /^(?:ECONNREFUSED|ENOTFOUND|EAI_AGAIN|E(?:HOST|NET)UNREACH|UND_
 const BAD_CERTIFICATE = /CERT|^UNABLE_TO_|^ERR_(?:TLS|SSL)_/;
 
 /** One request, and the JSON of its answer. */
-export async function exchange({ method, base, path, authorization, body, signal }: Exchange): Promise<unknown> {
+export async function exchange({
+  method,
+  base,
+  path,
+  authorization,
+  body,
+  signal,
+  mostBytes,
+}: Exchange): Promise<unknown> {
   const timer = AbortSignal.timeout(ANSWER_TIMEOUT);
   let response: Response;
-  let text: string;
+  let text: string | undefined;
   try {
     response = await fetch(base + path, {
       method,
@@ -39,13 +49,17 @@ export async function exchange({ method, base, path, authorization, body, signal
       redirect: 'manual',
       signal: signal ? AbortSignal.any([signal, timer]) : timer,
     });
-    text = await response.text();
+    text = await (mostBytes === undefined ? response.text() : textUpTo(response, mostBytes));
   } catch (error) {
     signal?.throwIfAborted();
     throw unreached(base, timer.aborted ? `no answer in ${formatDuration(ANSWER_TIMEOUT)}` : fetchFailureOf(error));
   }
   const { status, ok, headers } = response;
   const request = `${method} ${path.split('?')[0]}`;
+  if (text === undefined)
+    throw airflowError(`Airflow's answer to ${request} is over the limit of ${formatBytes(mostBytes ?? 0)}.`, {
+      status,
+    });
   const json = jsonIn(text);
   if (ok && (json !== undefined || status === 204)) return json;
   // A proxy that is restarting may answer so, but so does a wrong address.
@@ -65,6 +79,18 @@ export async function exchange({ method, base, path, authorization, body, signal
     mayHaveActed: status >= 500,
     retryAfter: retryAfterOf(headers.get('retry-after'), Date.now()),
   });
+}
+
+/** Undefined if it is longer. */
+async function textUpTo({ body }: Response, mostBytes: number): Promise<string | undefined> {
+  const chunks: Uint8Array[] = [];
+  let bytes = 0;
+  for await (const chunk of body ?? []) {
+    bytes += chunk.length;
+    if (bytes > mostBytes) return undefined;
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks).toString();
 }
 
 function jsonIn(text: string): unknown {

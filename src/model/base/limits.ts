@@ -50,6 +50,7 @@ export const LIMITS = {
   nodesPerAttempt: 50_000,
   runNodeBytes: 5 * MB,
   logTailBytes: 16 * KB,
+  airflowConfBytes: 512 * KB,
   questionBytes: 16 * KB,
   sensorInputBytes: 256 * KB,
   waiters: 2000,

@@ -26,6 +26,7 @@ const TASK_KINDS = {
   workflow: { handsOver: 'workflow' },
   signal: {},
   trigger: {},
+  airflow: { runsElsewhere: true },
   sensor: { polls: true },
   time: {},
   event: {},

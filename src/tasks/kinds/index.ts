@@ -1,6 +1,7 @@
 // Each folder has a kind's options and builder method in kind.ts, and what a worker does for an attempt in perform.ts.
 
 export { activity } from './activity/kind.js';
+export { airflow } from './airflow/kind.js';
 export { approval } from './approval/kind.js';
 export { branch } from './branch/kind.js';
 export { choice } from './choice/kind.js';

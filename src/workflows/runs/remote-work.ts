@@ -9,6 +9,8 @@ import type { Waits } from './waits.js';
 
 /** How often an order to stop is given again, when its worker was lost or lacked the code. */
 const STOP_TRIES = 40;
+/** How long a request to start the work may still be on its way, after the attempt that sent it has ended. */
+const IN_FLIGHT = 3 * SECOND;
 
 /** Keeps the remote work of a run's tasks to their timeouts, and stops it when nothing waits for it any more. */
 export class RemoteWork {
@@ -86,6 +88,7 @@ export class RemoteWork {
   }
 
   private async order(instance: Instance, input: TaskInput): Promise<Failed | undefined> {
+    if (instance.remote?.state === 'submitting') await sleep(IN_FLIGHT);
     for (let tries = 1; ; tries++) {
       const failure = await this.steps.stopRemote(instance, { ...input, remote: instance.remote, handedBack: tries });
       if (!failure || failure.kind === 'failed' || tries === STOP_TRIES) return failure;

@@ -4,6 +4,7 @@ import { fileURLToPath } from 'node:url';
 import { afterAll, beforeAll, describe } from 'vitest';
 import { airflowIn, startAirflow } from '../../../scripts/airflow/server.js';
 import { clientSuite } from './client.suite.js';
+import { tasksSuite } from './tasks.suite.js';
 
 const folder = new URL('dags/', import.meta.url);
 const files = readdirSync(folder)
@@ -18,3 +19,4 @@ beforeAll(async () => {
 afterAll(() => airflow?.stop?.());
 
 describe('client', () => clientSuite(() => airflow));
+describe('tasks', () => tasksSuite(() => airflow));

@@ -3,6 +3,7 @@ import type { RunDescription, TaskDescription } from '../../../../src/client/ind
 import { taskOf } from '../../../../src/model/runs/task-spec.js';
 import { amended } from '../../data/location.js';
 import { count, lasted } from '../../format.js';
+import { Icon } from '../../parts/icon.js';
 import { Panel, Scroll } from '../../parts/layout.js';
 import { Cell, lookOf } from '../../parts/state.js';
 import { useClock } from '../../parts/time.js';
@@ -50,7 +51,7 @@ export function Gantt({ run, chosen }: { run: RunDescription; chosen: string | n
           {run.tasks
             .filter((task) => kept.has(task))
             .map((task) => {
-              const { id, state, startedAt, endedAt } = task;
+              const { id, state, startedAt, endedAt, link } = task;
               const [from, to] = [
                 share(Date.parse(startedAt ?? run.startedAt)),
                 share(endedAt ? Date.parse(endedAt) : end),
@@ -73,7 +74,16 @@ export function Gantt({ run, chosen }: { run: RunDescription; chosen: string | n
                     )}
                   </span>
                   <span class="number muted">{startedAt ? lasted(startedAt, endedAt, end) : ''}</span>
-                  {note && <small>{note}</small>}
+                  {(note || link) && (
+                    <small>
+                      {note}{' '}
+                      {link && (
+                        <a class="nowrap" href={link} target="_blank" rel="noreferrer">
+                          Open <Icon name="out" />
+                        </a>
+                      )}
+                    </small>
+                  )}
                 </li>
               );
             })}
