@@ -11,6 +11,7 @@ import { addDeadLetters } from './commands/dead-letters.js';
 import { addDeploy } from './commands/deploy.js';
 import { addDev } from './commands/dev.js';
 import { addGraph } from './commands/graph.js';
+import { addImport } from './commands/import/index.js';
 import { addInit } from './commands/init.js';
 import { addInspection } from './commands/inspect.js';
 import { addLists } from './commands/lists/index.js';
@@ -55,6 +56,7 @@ export function createProgram(): Command {
 
   for (const add of [
     addInit,
+    addImport,
     addDev,
     addCheck,
     addTest,

@@ -59,8 +59,8 @@ function checkNames(logs: LogSpec[]): void {
   }
 }
 
-function dagsByLog(dags: DagOutline[], logsOf: (dag: DagOutline) => LogId[]): Map<LogId, Set<DagOutline>> {
-  const byLog = new Map<LogId, Set<DagOutline>>();
+function dagsByLog<Dag>(dags: Dag[], logsOf: (dag: Dag) => LogId[]): Map<LogId, Set<Dag>> {
+  const byLog = new Map<LogId, Set<Dag>>();
   for (const dag of dags) for (const log of logsOf(dag)) byLog.set(log, (byLog.get(log) ?? new Set()).add(dag));
   return byLog;
 }
@@ -69,7 +69,9 @@ function dagsByLog(dags: DagOutline[], logsOf: (dag: DagOutline) => LogId[]): Ma
  * A cycle is refused only if it needs nothing from outside: `all(own output, something else)` stops by itself. DAGs
  * that the rest cannot start are struck off until none is left, or only ones that keep each other going.
  */
-function checkLoops(dags: DagOutline[], logs: LogSpec[]): void {
+export function loopingDags<Dag extends Pick<DagOutline, 'on' | 'inputs' | 'outlets'>>(
+  dags: Dag[],
+): { dags: Set<Dag>; producers: Map<LogId, Set<Dag>> } {
   const producers = dagsByLog(dags, (dag) => dag.outlets);
   const consumers = dagsByLog(dags, (dag) => dag.inputs);
   const fed = (log: LogId | undefined): boolean => (producers.get(log ?? '')?.size ?? 0) > 0;
@@ -86,7 +88,12 @@ function checkLoops(dags: DagOutline[], logs: LogSpec[]): void {
       if (!fed(log)) for (const consumer of consumers.get(log) ?? []) doubtful.add(consumer);
     }
   }
+  return { dags: left, producers };
+}
 
+function checkLoops(dags: DagOutline[], logs: LogSpec[]): void {
+  const { dags: left, producers } = loopingDags(dags);
+  const fed = (log: LogId): boolean => (producers.get(log)?.size ?? 0) > 0;
   let [dag] = left;
   const path = new Map<DagOutline, string>();
   while (dag && !path.has(dag)) {

@@ -1,0 +1,165 @@
+// Airflow's API tells neither a DAG's time zone nor the class of its timetable, so they are looked up in its file.
+// The file is never run, and what is found here is believed only if Airflow's next run agrees with it.
+import { isZone } from '../../../core/time/offsets.js';
+import { type Argument, argumentsAt, isSign, splitAt, type Token, tokenise } from './tokens.js';
+
+/** What a Python file says of a DAG's schedule. */
+export interface Declaration {
+  /** The zones that it names: those of its timetable if that has any, or else those of its dates. */
+  zones: string[];
+  /** The classes of the timetables that it calls. */
+  timetables: string[];
+  /** The DAG's own declaration was found, and takes nothing from elsewhere. Otherwise its zone may be another. */
+  complete: boolean;
+}
+
+export type Declarations = (id: string) => Declaration;
+
+interface Findings {
+  zones: Set<string>;
+  timetableZones: Set<string>;
+  timetables: Set<string>;
+  /** It uses a value that this file does not spell out. */
+  open: boolean;
+}
+
+const ZONE = /^(?:UTC|GMT|[A-Z]{3}|[A-Z]\w+(?:\/[\w+-]+){1,2})$/;
+const TIMETABLE = /^[A-Z]\w*Timetable$/;
+const SCHEDULING = ['schedule', 'schedule_interval', 'timetable', 'start_date', 'default_args'];
+/** Calls that bring no zone of their own. */
+const PLAIN_CALLS =
+  /^(?:datetime|DateTime|date|timedelta|duration|relativedelta|days_ago|timezone|ZoneInfo|dict|now|today|parse|Asset\w*|Dataset\w*|Timezone)$/;
+const MAX_INDIRECTION = 20;
+
+export function scanSource(source: string): Declarations {
+  const tokens = tokenise(source);
+  const scanner = new Scanner(assignmentsIn(tokens));
+  const calls = new Map<string, Argument[][]>();
+  for (const [id, given] of dagCallsIn(tokens, scanner)) calls.set(id, [...(calls.get(id) ?? []), given]);
+  let wholeFile: Declaration | undefined;
+  return (id) => {
+    const [given, other] = calls.get(id) ?? [];
+    if (given && !other) {
+      const relevant = given.filter(
+        ({ keyword, value }) => SCHEDULING.includes(keyword ?? '') || isSign(value[0], '*'),
+      );
+      const { zones, timetableZones, timetables, open } = scanner.findIn(
+        relevant.flatMap(({ value }) => [...value, COMMA]),
+      );
+      const named = timetableZones.size > 0 ? timetableZones : zones;
+      return { zones: [...named], timetables: [...timetables], complete: named.size > 0 || !open };
+    }
+    if (!wholeFile) {
+      const { zones, timetables } = scanner.findIn(tokens);
+      wholeFile = { zones: [...zones], timetables: [...timetables], complete: false };
+    }
+    return wholeFile;
+  };
+}
+
+const COMMA: Token = { kind: 'sign', text: ',' };
+
+/** The values that each name is given, anywhere in the file. */
+function assignmentsIn(tokens: Token[]): Map<string, Token[][]> {
+  const values = new Map<string, Token[][]>();
+  for (const line of splitAt(tokens, '\n')) {
+    const [name, second] = line;
+    const sign = line.findIndex((token) => isSign(token, '='));
+    if (name?.kind !== 'word' || sign === -1 || (sign > 1 && !isSign(second, ':'))) continue;
+    if (!values.has(name.text)) values.set(name.text, []);
+    values.get(name.text)?.push(line.slice(sign + 1));
+  }
+  return values;
+}
+
+/** Each `DAG(…)`, `@dag(…)` and `@asset(…)` whose id is spelled out, with its arguments. */
+function* dagCallsIn(tokens: Token[], scanner: Scanner): Generator<[string, Argument[]]> {
+  let decorator: Argument[] | undefined;
+  for (const [index, token] of tokens.entries()) {
+    if (token.kind !== 'word') continue;
+    if (token.text === 'def' && decorator) {
+      yield [tokens[index + 1]?.text ?? '', decorator];
+      decorator = undefined;
+    }
+    const decorates = ['dag', 'asset'].includes(token.text) && isSign(tokens[index - 1], '@');
+    const given = (token.text === 'DAG' || decorates) && argumentsAt(tokens, index);
+    if (!given) continue;
+    const id = given.find(({ keyword }, place) => keyword === 'dag_id' || (place === 0 && keyword === undefined));
+    const text = id && scanner.stringOf(id.value);
+    if (text !== undefined) yield [text, given];
+    else if (decorates && !id) decorator = given;
+  }
+}
+
+class Scanner {
+  readonly #values: Map<string, Token[][]>;
+  readonly #known = new Map<string, Findings>();
+
+  constructor(values: Map<string, Token[][]>) {
+    this.#values = values;
+  }
+
+  /** The text of a string, or of a name that is only ever given one. */
+  stringOf([token, more]: Token[]): string | undefined {
+    if (more) return undefined;
+    const [value, other] = token?.kind === 'word' ? (this.#values.get(token.text) ?? []) : [[token]];
+    return !other && value?.length === 1 && value[0]?.kind === 'string' ? value[0].text : undefined;
+  }
+
+  findIn(tokens: Token[], depth = 0): Findings {
+    const found = nothing();
+    for (const [index, token] of tokens.entries()) {
+      if (token.kind === 'group') {
+        const inner = this.findIn(token.text === '{' ? datesIn(token.of) : token.of, depth);
+        add(found, inner);
+        if (TIMETABLE.test(tokens[index - 1]?.text ?? ''))
+          for (const zone of inner.zones) found.timetableZones.add(zone);
+      } else if (token.kind === 'string') {
+        if (ZONE.test(token.text) && isZone(token.text)) found.zones.add(token.text);
+      } else if (token.kind === 'word') add(found, this.#findInWord(tokens, index, depth));
+    }
+    return found;
+  }
+
+  #findInWord(tokens: Token[], index: number, depth: number): Findings {
+    const { text } = tokens[index] as Token;
+    const [before, after] = [tokens[index - 1], tokens[index + 1]];
+    const found = nothing();
+    if (isSign(after, '=') || /^(?:\d|None$|True$|False$)/.test(text)) return found;
+    if (after?.kind === 'group' && after.text === '(') {
+      if (TIMETABLE.test(text) && before?.text !== 'class') found.timetables.add(text);
+      else found.open = !PLAIN_CALLS.test(text);
+    } else if (/^utc$/i.test(text) && !this.#values.has(text)) found.zones.add('UTC');
+    else if (!isSign(before, '.') && this.#values.has(text)) return this.#findInName(text, depth);
+    else found.open = !isSign(after, '.');
+    return found;
+  }
+
+  #findInName(name: string, depth: number): Findings {
+    const known = this.#known.get(name);
+    if (known || depth === MAX_INDIRECTION) return known ?? { ...nothing(), open: true };
+    const found = nothing();
+    this.#known.set(name, found);
+    for (const value of this.#values.get(name) ?? []) add(found, this.findIn(value, depth + 1));
+    return found;
+  }
+}
+
+/** Leaves out the entries of a dict, such as `default_args`, that have nothing to do with time. */
+function datesIn(entries: Token[]): Token[] {
+  return splitAt(entries, ',').flatMap((entry) => {
+    const [key, , first] = entry;
+    const isOther = key?.kind === 'string' && !/date|sched|time_?(?:table|zone)|tz|zone|args/i.test(key.text);
+    return isOther && first?.kind !== 'group' ? [] : [...entry, COMMA];
+  });
+}
+
+function nothing(): Findings {
+  return { zones: new Set(), timetableZones: new Set(), timetables: new Set(), open: false };
+}
+
+function add(found: Findings, more: Findings): void {
+  for (const set of ['zones', 'timetableZones', 'timetables'] as const)
+    for (const each of more[set]) found[set].add(each);
+  found.open ||= more.open;
+}
