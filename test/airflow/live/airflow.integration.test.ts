@@ -5,6 +5,7 @@ import { afterAll, beforeAll, describe } from 'vitest';
 import { airflowIn, startAirflow } from '../../../scripts/airflow/server.js';
 import { clientSuite } from './client.suite.js';
 import { tasksSuite } from './tasks.suite.js';
+import { mirrorSuite } from './mirror.suite.js';
 
 const folder = new URL('dags/', import.meta.url);
 const files = readdirSync(folder)
@@ -20,3 +21,4 @@ afterAll(() => airflow?.stop?.());
 
 describe('client', () => clientSuite(() => airflow));
 describe('tasks', () => tasksSuite(() => airflow));
+describe('mirror', () => mirrorSuite(() => airflow));
