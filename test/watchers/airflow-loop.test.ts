@@ -1,4 +1,5 @@
 import { afterAll, expect, test } from 'vitest';
+import { microsToIso } from '../../src/airflow/client/events.js';
 import { watcherProblems } from '../../src/cli/render/watchers.js';
 import { asset, dag, secrets } from '../../src/index.js';
 import { airflow } from '../../src/watchers/index.js';
@@ -31,7 +32,9 @@ test.concurrent('a mirrored event has its time and origin, is checked, and is ne
   await expect.poll(async () => (await tidegate.why('report')).holds).toMatchObject([{ kind: 'check' }]);
   const source = { watcher: 'airflow:airflow', airflow: { event: id, dag: 'load', task: 'copy', run: 'run-1' } };
   const at = new Date(Math.floor(micros / 1000)).toISOString();
-  expect(await tidegate.events(orders)).toMatchObject([{ at, source, extra: { rows: 0 } }]);
+  expect(await tidegate.events(orders)).toMatchObject([
+    { id: `airflow/${id}@${microsToIso(micros)}`, at, source, extra: { rows: 0 } },
+  ]);
   expect((await tidegate.why('report')).notes).toEqual([
     `the last event of orders, at ${at}, came from Airflow's task load/copy, in the run run-1`,
   ]);

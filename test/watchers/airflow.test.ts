@@ -1,4 +1,6 @@
 import { describe, expect, test } from 'vitest';
+import { checkProject } from '../../src/core/catalog/check.js';
+import { outlineOf } from '../../src/core/catalog/outline.js';
 import { compileProject } from '../../src/define/project.js';
 import { asset } from '../../src/index.js';
 import { toJson } from '../../src/model/base/json.js';
@@ -109,8 +111,8 @@ describe.concurrent.each(['v2', 'v1'])('the mirror of %s', (api) => {
     expect(await mirror.poll()).toEqual([slow.id]);
     const [behind, ahead] = [table.add(A, ago(HOUR)), table.add(A, ago(-HOUR))];
     expect(await mirror.poll()).toEqual([ahead.id, behind.id]);
-    const next = table.add(A);
-    expect([await mirror.poll(), await mirror.poll(), mirror.gaps]).toEqual([[next.id], [], []]);
+    const next = many(15, () => table.add(A));
+    expect([await mirror.poll(), await mirror.poll(), mirror.gaps]).toEqual([idsOf(next), [], []]);
   });
 
   test('a clean-up between two pages, and one that hides a late commit, lose nothing', async () => {
@@ -264,7 +266,10 @@ describe.concurrent('assets', () => {
   test('a thousand share one watcher, one poll and one small report', async () => {
     const uris = many(1000, (n) => `s3://lake/table-${n}`);
     const assets = uris.map((uri, n) => asset(uri, { watch: airflow({ connection: 'af', send: n === 0 }) }));
-    const { watchers } = compileProject('many', [assets, asset(uris[1], { watch: airflow({ connection: 'af' }) })]).spec;
+    const { watchers } = compileProject('many', [
+      assets,
+      asset(uris[1], { watch: airflow({ connection: 'af' }) }),
+    ]).spec;
     expect(watchers).toMatchObject([{ name: 'airflow:af', logs: { length: 1000 }, sends: [assets[0].spec.log] }]);
 
     const table = await tableOf('v2', { uris: uris.slice(0, 100) });
@@ -273,7 +278,7 @@ describe.concurrent('assets', () => {
     await mirror.poll();
     table.requests.length = 0;
     await mirror.poll();
-    expect(table.requests).toHaveLength(1);
+    expect(table.requests.filter((request) => request.endsWith('events'))).toHaveLength(1);
     entries[uris[99]] = [{}];
     await mirror.poll();
     expect(table.extrasOf(uris[99])).toHaveLength(1);
@@ -281,6 +286,15 @@ describe.concurrent('assets', () => {
     expect(JSON.stringify(packed).length).toBeLessThan(16_000);
     expect(new Set(unpackTroubles(packed, uris).map(({ log }) => log))).toEqual(new Set(uris.slice(100)));
   });
+});
+
+test('two projects may mirror an asset, but only one may send its events', () => {
+  const projectOf = (name, send) =>
+    outlineOf(compileProject(name, [asset(A, { watch: airflow({ connection: 'af', send }) })]).spec);
+  expect(() => checkProject(projectOf('two', false), [projectOf('one', true)])).not.toThrow();
+  expect(() => checkProject(projectOf('two', true), [projectOf('one', true)])).toThrow(
+    `the project "one" already sends the events of "${A}"`,
+  );
 });
 
 test('a position fits a cursor however many ids are left out', () => {

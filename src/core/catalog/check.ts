@@ -20,6 +20,7 @@ export function checkProject(project: ProjectOutline, others: ProjectOutline[]):
   }
   const logs = all.flatMap((each) => each.logs);
   checkNames(logs);
+  checkSenders(project, others);
   checkLoops(
     all.flatMap((each) => each.dags),
     logs,
@@ -42,6 +43,22 @@ function checkSize(project: ProjectOutline, others: ProjectOutline[]): void {
   };
   refuseOver(LIMITS.catalogBytes, 'plain');
   if (project.compressedBytes !== undefined) refuseOver(LIMITS.compressedCatalogBytes, 'compressed');
+}
+
+/** Each sender would send every event of the asset. */
+function checkSenders({ watchers = [], logs }: ProjectOutline, others: ProjectOutline[]): void {
+  for (const { name, sends } of watchers) {
+    if (!sends) continue;
+    const own = new Set(sends);
+    for (const other of others) {
+      const shared = other.watchers?.find((each) => each.name === name)?.sends?.find((log) => own.has(log));
+      if (shared === undefined) continue;
+      throw new TidegateError(
+        'conflict',
+        `the project ${show(other.name)} already sends the events of ${show(logs.find(({ log }) => log === shared)?.uri)} through the watcher ${show(name)}, so they would arrive twice. Remove "send" from one of the two.`,
+      );
+    }
+  }
 }
 
 function checkNames(logs: LogSpec[]): void {

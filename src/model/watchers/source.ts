@@ -4,6 +4,7 @@ import type { AirflowOrigin, EventInput } from '../assets/views.js';
 import type { LogId } from '../base/ids.js';
 import type { Json, JsonObject } from '../base/json.js';
 import type { LogRef } from '../dags/spec.js';
+import type { AssetTrouble } from './troubles.js';
 
 /** @internal The key of a message's field that names the one asset to which it is offered. */
 export const ONLY_FOR = '~only';
@@ -57,13 +58,6 @@ export interface Batch<Fields = unknown> {
   troubles?: AssetTrouble[];
   /** @internal It comes before the source has been reached, and so says nothing of its health. */
   isUnconnected?: true;
-}
-
-/** Why one asset's events may not come from a source that works, or do not go to it. */
-export interface AssetTrouble {
-  log: LogId;
-  kind: 'read' | 'send';
-  message: string;
 }
 
 export interface WatchedAsset extends LogRef {
@@ -173,6 +167,14 @@ export interface Watch<Extra = unknown> {
   readonly '~extra'?: Extra;
 }
 
+/** When and where a message's event first happened, whatever the map makes of it. */
+export interface Origin {
+  at: string;
+  airflow: AirflowOrigin;
+  /** It begins the event's id in place of the watcher's name, so that two watchers of one source give one event. */
+  idPrefix: string;
+}
+
 /** One asset's part in a watcher. */
 export interface Target {
   ref: LogRef;
@@ -182,8 +184,7 @@ export interface Target {
   choices?: JsonObject;
   /** The watcher also sends the asset's events to its source. */
   sends?: true;
-  /** When and where a message's event first happened, whatever the map makes of it. */
-  originOf?(message: object): { at: string; airflow: AirflowOrigin };
+  originOf?(message: object): Origin;
 }
 
 /** The code of a watcher, which stays in a task process: a source, and the assets that watch it. */

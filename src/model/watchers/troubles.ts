@@ -1,7 +1,13 @@
 import { clip } from '../base/errors.js';
 import { type LogId, logTag } from '../base/ids.js';
 import { splitEvery } from '../base/json.js';
-import type { AssetTrouble } from './source.js';
+
+/** Why one asset's events may not come from a source that works, or do not go to it. */
+export interface AssetTrouble {
+  log: LogId;
+  kind: 'read' | 'send';
+  message: string;
+}
 
 // Troubles travel in every heartbeat, so assets that have the same one share its text.
 

@@ -50,9 +50,9 @@ export function checkEvent<T extends object>(event: T, from: string): T {
   throw invalid(`${from} returned an event with the unknown field ${show(stray)}.${remedy}`);
 }
 
-function eventId(watcher: string, message: string, nth: number): string {
-  const id = `${watcher}/${message}${nth > 0 ? `#${nth + 1}` : ''}`;
-  return id.length > LIMITS.eventTextLength ? `${watcher}/${hash(id, 40)}` : id;
+function eventId(prefix: string, message: string, nth: number): string {
+  const id = `${prefix}/${message}${nth > 0 ? `#${nth + 1}` : ''}`;
+  return id.length > LIMITS.eventTextLength ? `${prefix}/${hash(id, 40)}` : id;
 }
 
 /** The events that a message gives one asset. It throws if any of them would not get into the log. */
@@ -67,12 +67,12 @@ export async function draftsOf(
   const events: unknown[] = Array.isArray(mapped) ? mapped : [mapped];
   if (events.length > LIMITS.emitsPerTask)
     throw invalid(`map returned ${events.length} events, over the limit of ${LIMITS.emitsPerTask} for one message.`);
-  const { at: happenedAt = at, ...origin } = originOf?.(raw) ?? {};
+  const { at: happenedAt = at, idPrefix = watcher, ...origin } = originOf?.(raw) ?? {};
   return events.map((event, nth) => {
     if (typeof event !== 'object' || event === null)
       throw invalid(`map must return an event such as { extra }, a list of them, or null, got ${show(event)}.`);
     const draft = parseDraft(withDigits(checkEvent(event, 'map')), deployed);
     if (schema) parse(schema, draft.extra ?? {}, 'extra');
-    return { ...draft, id: draft.id ?? eventId(watcher, raw.id, nth), at: happenedAt, source: { watcher, ...origin } };
+    return { ...draft, id: draft.id ?? eventId(idPrefix, raw.id, nth), at: happenedAt, source: { watcher, ...origin } };
   });
 }

@@ -4,8 +4,8 @@ import { fileURLToPath } from 'node:url';
 import { afterAll, beforeAll, describe } from 'vitest';
 import { airflowIn, startAirflow } from '../../../scripts/airflow/server.js';
 import { clientSuite } from './client.suite.js';
-import { tasksSuite } from './tasks.suite.js';
 import { mirrorSuite } from './mirror.suite.js';
+import { tasksSuite } from './tasks.suite.js';
 
 const folder = new URL('dags/', import.meta.url);
 const files = readdirSync(folder)

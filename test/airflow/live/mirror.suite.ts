@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { z } from 'zod';
-import { airflowAt } from '../../../src/airflow/client/airflow.js';
+import { airflowAt, at } from '../../../src/airflow/client/airflow.js';
 import { assetRefs } from '../../../src/airflow/client/asset-refs.js';
 import { createEvent, eventsSince } from '../../../src/airflow/client/events.js';
 import { traceLines } from '../../../src/cli/render/assets/trace.js';
@@ -26,7 +26,10 @@ export function mirrorSuite(server) {
     await tidegate.publish(sales, { id: run, extra: { total: 12 } });
     await expect.poll(() => report.runs, { timeout: 180_000 }).toHaveLength(1);
     expect(await tidegate.events(orders)).toMatchObject([
-      { extra: { rows: 7, big: '9223372036854775807' }, source: { airflow: { dag: 'mirror_load', task: 'copy', run } } },
+      {
+        extra: { rows: 7, big: '9223372036854775807' },
+        source: { airflow: { dag: 'mirror_load', task: 'copy', run } },
+      },
     ]);
     const origin = `Airflow's task mirror_load/copy, in the run ${run}`;
     expect(traceLines(await tidegate.trace(orders, 1))).toContain(`It came from ${origin}.`);
@@ -49,5 +52,20 @@ export function mirrorSuite(server) {
     expect(await tidegate.events(sales)).toMatchObject([{ id: run }]);
     const [watcher] = await tidegate.watchers();
     expect([watcher.state, watcher.problems, watcher.gaps]).toEqual(['watching', undefined, []]);
+
+    // A run that is cleared while its DAG is paused has no start date, and Airflow then cannot list its event.
+    await expect.poll(sent, { timeout: 180_000 }).toMatchObject([{ createdRuns: [{ state: 'success' }] }]);
+    const [{ createdRuns }] = await sent();
+    const setPaused = (is_paused) => client.send('PATCH', '/dags/mirror_report', { is_paused }, z.unknown());
+    await setPaused(true);
+    onTestFinished(() => setPaused(false));
+    await client.send(
+      'POST',
+      at`/dags/mirror_report/dagRuns/${createdRuns[0].run}/clear`,
+      { dry_run: false },
+      z.unknown(),
+    );
+    const later = await createEvent(client, refOf(sales), {}, {});
+    expect(await sent()).toEqual([null, later]);
   }, 400_000);
 }

@@ -1,10 +1,9 @@
 import { normaliseName } from '../../../model/assets/uri.js';
-import type { AirflowOrigin } from '../../../model/assets/views.js';
 import { invalid, show, within } from '../../../model/base/errors.js';
 import type { JsonObject } from '../../../model/base/json.js';
 import { checkOptions } from '../../../model/base/parse.js';
 import { type Duration, type Instant, toInstant, toMillis } from '../../../model/base/time.js';
-import { WATCH, type Watch } from '../../../model/watchers/source.js';
+import { type Origin, WATCH, type Watch } from '../../../model/watchers/source.js';
 import { SOURCE_OPTIONS, type Source, type SourceOptions, source } from '../../source.js';
 import type { AssetChoices } from './assets.js';
 import type { AirflowFields } from './messages.js';
@@ -58,10 +57,10 @@ function extraOf(message: { json(): JsonObject }): { extra: JsonObject } {
   return { extra: message.json() };
 }
 
-function originOf(message: object): { at: string; airflow: AirflowOrigin } {
+function originOf(message: object): Origin {
   const { event, at, dag, task, run, index } = message as AirflowFields;
   const producer = dag !== null && task !== null && run !== null && { dag, task, run };
-  return { at, airflow: { event, ...producer, ...(index !== null && { index }) } };
+  return { at, idPrefix: 'airflow', airflow: { event, ...producer, ...(index !== null && { index }) } };
 }
 
 function toChoices({ send = false, since, uri, interval }: AirflowOptions): AssetChoices {

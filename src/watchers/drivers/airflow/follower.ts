@@ -48,7 +48,8 @@ export class Follower {
     // An empty list proves nothing. If the events are really gone, the next one will show it.
     if (total === 0) return;
     const isSame = head?.micros === position.newest && !isUnread(position, head);
-    if (!isSame && (head || total !== position.count)) yield* this.readNewer(head?.micros);
+    const isAccountedFor = total === position.count + (this.unlisted?.count ?? 0);
+    if (head ? !isSame : !isAccountedFor) yield* this.readNewer(head?.micros);
     if (total > position.count) return yield* this.findLate(total);
     this.unlisted = undefined;
     if (total === position.count) delete position.isGuess;
@@ -115,7 +116,10 @@ export class Follower {
   private async *searchBack(total: number, most: number, isDone: () => boolean): AsyncGenerator<Found, boolean> {
     const { link, position } = this;
     let hasUnlisted = false;
-    for (let depth = 10; depth <= most && !isDone(); depth *= 10) {
+    let depth = 10;
+    // Those that are missing come in their order if one read finds them all.
+    while (depth < most && depth < 2 * (total - position.count)) depth *= 10;
+    for (; depth <= most && !isDone(); depth *= 10) {
       const from = depth >= total ? 0 : (await this.fromNewest(depth - 1)).event?.micros;
       if (from === undefined) continue;
       const range = { since: Math.max(from, position.settled), until: position.newest };
