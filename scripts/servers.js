@@ -158,4 +158,10 @@ export async function startServer(name, more = []) {
 }
 
 if (process.argv[1] === fileURLToPath(import.meta.url))
-  await Promise.all([...Object.keys(SERVERS).map(findServer), pythonTools(), dbtTools(), findAirflow(), kubernetesTools()]);
+  await Promise.all([
+    ...Object.keys(SERVERS).map(findServer),
+    pythonTools(),
+    dbtTools(),
+    findAirflow(),
+    kubernetesTools(),
+  ]);

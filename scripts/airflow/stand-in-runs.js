@@ -6,6 +6,7 @@ const ACTIVE = ['queued', 'running'];
 /**
  * @param {'v1' | 'v2'} api
  * @param {Record<string, object>} dags The fields of each DAG that differ from those of one with no schedule.
+ *   `runsBeginAs` gives its runs another first state than `running`.
  */
 export async function standInWithRuns(api, dags) {
   /** Each has `starts`, which counts its creation and its clearings, and may be given `tasks` and their `log`. */
@@ -44,7 +45,7 @@ export async function standInWithRuns(api, dags) {
       const clashes = ({ dag_id, dag_run_id, logical_date }) =>
         dag_id === run.dag_id && (dag_run_id === run.dag_run_id || (logical_date && logical_date === run.logical_date));
       if (runs.some(clashes)) return c.json({ detail: 'it exists already' }, 409);
-      runs.push(run);
+      runs.push(Object.assign(run, { state: dags[run.dag_id].runsBeginAs ?? run.state }));
       return c.json(run);
     });
     const path = '/dags/:dag/dagRuns/:id';

@@ -21,6 +21,7 @@ import { pending } from './workloads/pending.js';
 import { pythonChain } from './workloads/python-chain.js';
 import { pythonLatency } from './workloads/python-latency.js';
 import { release } from './workloads/release.js';
+import { remote } from './workloads/remote.js';
 import { rules } from './workloads/rules.js';
 import { scale } from './workloads/scale.js';
 import { sensors } from './workloads/sensors.js';
@@ -60,6 +61,7 @@ const WORKLOADS = [
   largeDag,
   taskLog,
   sensors,
+  remote,
   throughput,
   transitions,
   webhook,

@@ -45,7 +45,10 @@ export async function startKubelet(api, folder, tls) {
     },
   });
 
-  const watch = await api.open('GET', `/api/v1/pods?watch=true&timeoutSeconds=7200&fieldSelector=spec.nodeName=${NODE}`);
+  const watch = await api.open(
+    'GET',
+    `/api/v1/pods?watch=true&timeoutSeconds=7200&fieldSelector=spec.nodeName=${NODE}`,
+  );
   const changes = createInterface({ input: watch }).on('error', () => {});
   changes.on('line', (line) => {
     const { type, object } = JSON.parse(line);

@@ -12,7 +12,8 @@ const MESSAGE_BYTES_OF_POD = 12 * 1024;
 const RETRY_EVERY = 200;
 
 /** As Kubernetes does it: `$(NAME)` is replaced if NAME is set, and `$$` is one dollar sign. */
-const expand = (text, env) => text.replace(/\$\$|\$\(([^)]*)\)/g, (all, name) => (all === '$$' ? '$' : (env[name] ?? all)));
+const expand = (text, env) =>
+  text.replace(/\$\$|\$\(([^)]*)\)/g, (all, name) => (all === '$$' ? '$' : (env[name] ?? all)));
 
 export class Pod {
   logs = new Map();
@@ -114,7 +115,9 @@ export class Pod {
       return { waiting: tries < 2 ? { reason: 'ErrImagePull', message: pulling } : backOff };
     }
     const variables = {};
-    const missing = (name) => ({ waiting: { reason: 'CreateContainerConfigError', message: `secret "${name}" not found` } });
+    const missing = (name) => ({
+      waiting: { reason: 'CreateContainerConfigError', message: `secret "${name}" not found` },
+    });
     for (const { secretRef } of envFrom) {
       const data = await this.#secret(secretRef.name);
       if (!data) return missing(secretRef.name);
@@ -159,7 +162,9 @@ export class Pod {
     log.emit('end');
 
     // The kubelet reads the end of the file, and then keeps the beginning of that, up to the container's share.
-    const share = Math.floor(MESSAGE_BYTES_OF_POD / (this.spec.containers.length + (this.spec.initContainers?.length ?? 0)));
+    const share = Math.floor(
+      MESSAGE_BYTES_OF_POD / (this.spec.containers.length + (this.spec.initContainers?.length ?? 0)),
+    );
     const message = failure ?? String((await readFile(messageFile)).subarray(-MESSAGE_BYTES).subarray(0, share));
     const isOverLimit = exitCode === 137 && !this.#isHalted && container.resources?.limits?.memory;
     const reason = failure ? 'StartError' : isOverLimit ? 'OOMKilled' : exitCode === 0 ? 'Completed' : 'Error';
@@ -209,7 +214,11 @@ export class Pod {
     if (name) this.#states.set(name, state);
     const statuses = (containers = []) =>
       containers.map(({ name, image }) => {
-        const { waiting = null, running = null, terminated = null } = this.#states.get(name) ?? {
+        const {
+          waiting = null,
+          running = null,
+          terminated = null,
+        } = this.#states.get(name) ?? {
           waiting: { reason: 'ContainerCreating' },
         };
         return { name, image, imageID: '', ready: false, restartCount: 0, state: { waiting, running, terminated } };

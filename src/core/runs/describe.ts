@@ -7,7 +7,7 @@ import { roleOf } from '../../model/runs/task-spec.js';
 import type { ResultReply, RunProgress, TaskDescription } from '../../model/runs/views.js';
 import { plural } from '../base/words.js';
 import { endingOf } from './control/ending.js';
-import { isAttachable } from './remote.js';
+import { isAttachable } from './control/remote.js';
 import { type Instance, instancesOf, type Node, type RunState, type RunStop, resultOf, tasksNamed } from './state.js';
 
 /** Why the run failed, or null if it did not. */

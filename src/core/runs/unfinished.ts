@@ -1,7 +1,7 @@
 import { canonical, hash, sizeOf } from '../../model/base/json.js';
 import { BUDGET } from '../../model/base/limits.js';
 import { ownKey } from '../../model/runs/attempt.js';
-import { leftToRerun } from './remote.js';
+import { leftToRerun } from './control/remote.js';
 import type { Instance, Node, RunState, Unfinished } from './state.js';
 
 /** An item is identified by its value, since a rerun may find it at another index, or another item at its index. */

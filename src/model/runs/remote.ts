@@ -42,6 +42,8 @@ export interface RemoteRecord extends Pick<RemoteNews, 'ref' | 'what' | 'link'> 
   state: 'submitting' | 'submitted' | 'abandoned' | 'over';
   /** When the run first heard of it. The task's timeout counts from here. */
   since: number;
+  /** An order to stop it found that it had succeeded. */
+  hasSucceeded?: true;
   /** How far its log has been copied. */
   cursor?: RemoteNews['ref'];
 }

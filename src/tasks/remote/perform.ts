@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { isAttachable, nextNumber } from '../../core/runs/remote.js';
+import { isAttachable, nextNumber } from '../../core/runs/control/remote.js';
 import { clip, invalid, isOutage, messageOf } from '../../model/base/errors.js';
 import { hash, type Json } from '../../model/base/json.js';
 import { backoff, MINUTE, SECOND } from '../../model/base/time.js';
@@ -23,8 +23,8 @@ export async function performRemote<Settings, Ref extends Json, Cursor extends J
 ): Promise<TaskOutput> {
   const { input, backend } = attempt;
   if (input.stopsRemote) {
-    await stop(attempt, await kind.open(input.remote?.ref as Ref, attempt));
-    return { state: 'success', emissions: [] };
+    const hadSucceeded = await stop(attempt, await kind.open(input.remote?.ref as Ref, attempt));
+    return { state: 'success', result: hadSucceeded === true, emissions: [] };
   }
   const settings = await kind.settings(attempt);
   if (backend.isTest) {
@@ -104,7 +104,7 @@ function watch<Settings, Cursor extends Json>(
   );
 }
 
-function stop({ signal }: Attempt, work: Stoppable): Promise<void> {
+function stop({ signal }: Attempt, work: Stoppable): Promise<unknown> {
   const until = Date.now() + LONGEST_OUTAGE.stop;
   return despiteOutages(
     work,

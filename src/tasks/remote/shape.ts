@@ -34,8 +34,11 @@ export interface RemoteHandle<Settings, Cursor extends Json = Json> {
   submit(settings: Settings): Promise<void>;
   /** Waits for the work to end, and gives the task's result. It may emit through `attempt.outlets`. */
   watch(watch: Watch<Cursor>, settings: Settings): Promise<Json | undefined>;
-  /** Resolves when the work has stopped. It may have ended already, or never have existed. */
-  stop(): Promise<void>;
+  /**
+   * Resolves when the work has stopped. It may have ended already, or never have existed. True says that it had
+   * succeeded and that `watch` can still read its result, so that a timeout which came late does not fail the task.
+   */
+  stop(): Promise<unknown>;
   /** Whether an error may pass by itself. By default, `isOutage`. */
   mayPass?(error: unknown): boolean;
 }

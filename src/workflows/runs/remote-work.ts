@@ -1,8 +1,14 @@
 import { CancellationScope, condition, isCancellation, sleep } from '@temporalio/workflow';
-import { endOfAttachment, isAttachable, recordStop, remoteTimesOutAt } from '../../core/runs/remote.js';
+import {
+  endOfAttachment,
+  isAttachable,
+  recordStop,
+  remoteTimesOutAt,
+  resumeIfSucceeded,
+} from '../../core/runs/control/remote.js';
 import type { Instance, RunState } from '../../core/runs/state.js';
 import { backoff, SECOND } from '../../model/base/time.js';
-import type { AttemptEnd, Failed, Report, TaskInput } from '../../model/runs/attempt.js';
+import type { AttemptEnd, Report, TaskInput } from '../../model/runs/attempt.js';
 import type { Steps } from './steps.js';
 import { rethrowIfCancelled, tookTooLong } from './task-activity.js';
 import type { Waits } from './waits.js';
@@ -67,7 +73,7 @@ export class RemoteWork {
       clock.cancel();
     }
     await this.stop(instance);
-    return tookTooLong(timeout);
+    return resumeIfSucceeded(instance) ?? tookTooLong(timeout);
   }
 
   /** Resolves when none of the task's work runs, or the run has noted that it could not be stopped. */
@@ -77,21 +83,19 @@ export class RemoteWork {
     if (underWay || !input || !isAttachable(instance.remote)) return underWay ?? Promise.resolve();
     const { what } = instance.remote;
     const stopped = CancellationScope.nonCancellable(async () => {
-      const failure = await this.waits.during(instance, 'deferred', `${what} to stop`, () =>
-        this.order(instance, input),
-      );
-      recordStop(this.state, instance, failure, Date.now());
+      const end = await this.waits.during(instance, 'deferred', `${what} to stop`, () => this.order(instance, input));
+      recordStop(this.state, instance, end, Date.now());
       this.stops.delete(instance);
     });
     this.stops.set(instance, stopped);
     return stopped;
   }
 
-  private async order(instance: Instance, input: TaskInput): Promise<Failed | undefined> {
+  private async order(instance: Instance, input: TaskInput): Promise<AttemptEnd> {
     if (instance.remote?.state === 'submitting') await sleep(IN_FLIGHT);
     for (let tries = 1; ; tries++) {
-      const failure = await this.steps.stopRemote(instance, { ...input, remote: instance.remote, handedBack: tries });
-      if (!failure || failure.kind === 'failed' || tries === STOP_TRIES) return failure;
+      const end = await this.steps.stopRemote(instance, { ...input, remote: instance.remote, handedBack: tries });
+      if (end.state !== 'failed' || end.kind === 'failed' || tries === STOP_TRIES) return end;
       await sleep(backoff(tries, 250, 30 * SECOND));
     }
   }

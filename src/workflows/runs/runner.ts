@@ -17,8 +17,8 @@ import {
   undoAttempt,
   withChoiceChecked,
 } from '../../core/runs/attempts.js';
+import { isAttachable } from '../../core/runs/control/remote.js';
 import { type Orders, proceed, release, runTimesOutAt, startRun, stopRun } from '../../core/runs/control/stops.js';
-import { isAttachable } from '../../core/runs/remote.js';
 import { hasEnded, type Instance, type RunState } from '../../core/runs/state.js';
 import type { RunActivities } from '../../model/engine/activities.js';
 import type { AttemptEnd, Failed } from '../../model/runs/attempt.js';

@@ -18,7 +18,7 @@ import { type Json, sizeOf } from '../../model/base/json.js';
 import { follows } from '../../model/base/rules.js';
 import { MINUTE } from '../../model/base/time.js';
 import type { RunActivities, TaskRef } from '../../model/engine/activities.js';
-import type { Failed, Report, TaskInput, TaskOutput, Verdict } from '../../model/runs/attempt.js';
+import type { AttemptEnd, Failed, Report, TaskInput, TaskOutput, Verdict } from '../../model/runs/attempt.js';
 import { refusesOlder } from '../../model/runs/attempt.js';
 import type { CallbackInput, CallbackOutput } from '../../model/runs/notice.js';
 import { REMOTE_HEARTBEAT_TIMEOUT } from '../../model/runs/remote.js';
@@ -121,8 +121,8 @@ export class Steps {
     }
   }
 
-  /** Has a worker stop a task's remote work. Gives the failure, if it could not. */
-  async stopRemote({ id, node: { spec } }: Instance, given: TaskInput): Promise<Failed | undefined> {
+  /** Has a worker stop a task's remote work. */
+  async stopRemote({ id, node: { spec } }: Instance, given: TaskInput): Promise<AttemptEnd> {
     const input: TaskInput = { ...given, timeout: undefined, stopsRemote: true };
     const options: ActivityOptions = {
       ...taskOptions(undefined, spec.heartbeatTimeout),
@@ -131,8 +131,9 @@ export class Steps {
       summary: `Stops the work of ${id}`,
     };
     try {
-      await this.send(sizeOf(input), () => scheduleActivity('tidegate:stopRemote', [input], options));
-      return undefined;
+      return await this.send(sizeOf(input), () =>
+        scheduleActivity<AttemptEnd>('tidegate:stopRemote', [input], options),
+      );
     } catch (error) {
       return classify(error, undefined);
     }

@@ -9,6 +9,7 @@ import { begin } from '../../support/tasks.js';
 
 const DATE = '2026-03-01T00:00:00.000Z';
 const known = {
+  unseen: { runsBeginAs: 'success' },
   paused: { is_paused: true },
   broken: { has_import_errors: true },
   scheduled: { schedule_interval: { __type: 'CronExpression', value: '0 3 * * *' } },
@@ -46,9 +47,10 @@ describe.concurrent('a task that runs a DAG in Airflow', () => {
     calling('repeated', { existingRun: 'repeat', conf: { full: true } }, daily),
     calling('cancelled'),
     calling('marked'),
-    calling('terminated', { heartbeatTimeout: '20s' }),
-    calling('slow', { timeout: '2s', heartbeatTimeout: '20s' }),
-    calling('refused', { retries: 1, pool: pool('one', { slots: 1 }), map: [1, 2], retryDelay: '1s' }),
+    calling('terminated', { heartbeatTimeout: '12s' }),
+    calling('slow', { timeout: '2s', heartbeatTimeout: '12s' }),
+    calling('refused', { retries: 1, pool: pool('one', { slots: 1 }), map: [1, 2], retryDelay: '1s' }, daily),
+    calling('unseen', { timeout: '2s', heartbeatTimeout: '12s' }),
     calling('unanswered'),
     calling('unstoppable'),
     calling('deleted'),
@@ -131,16 +133,16 @@ describe.concurrent('a task that runs a DAG in Airflow', () => {
     await terminated.handle.terminate();
     expect((await slow.outcome()).error).toContain('it took longer than its timeout of 2s');
     await marked.outcome();
-    expect([...runsOf('slow'), ...runsOf('marked')]).toMatchObject([{ state: 'failed' }, { state: 'failed' }]);
+    expect([...airflow.active('slow'), ...runsOf('marked')]).toMatchObject([{ dag_id: 'marked', state: 'failed' }]);
     await expect.poll(() => runsOf('terminated')).toMatchObject([{ state: 'failed' }]);
   });
 
   test('a retry after Airflow was not reached attaches to the same run, and keeps its slot in a pool', async () => {
     airflow.spoil(/GET \S+refused\/dagRuns\/tidegate/, { status: 403, body: '{"detail":"Forbidden"}' });
-    const run = await begin(s, 'refused');
+    const run = await begin(s, 'refused', { logicalDate: DATE });
     await expect.poll(() => run.task('t[0]')).toMatchObject({ state: 'deferred', attempts: 2 });
     airflow.end(await started('refused'), 'success');
-    airflow.end(await started('refused', 2), 'success');
+    expect(airflow.end(await started('refused', 2), 'success').logical_date).toMatch(/^2026-03-01T00:00:00\.\d{6}Z$/);
     expect(await run.outcome()).toMatchObject({ state: 'success' });
   });
 
@@ -193,6 +195,12 @@ describe.concurrent('a task that runs a DAG in Airflow', () => {
     expect((await textOf(own, 'moved', moved.id)).filter((line) => line === 'the run is running')).toHaveLength(1);
     await between.outcome();
     expect(runsOf('between')).toMatchObject([{ state: 'failed' }]);
+  });
+
+  test('a run that has succeeded unseen does not time out', async () => {
+    airflow.spoil(/GET \S+unseen\/dagRuns\/tidegate/, { status: 429, headers: { 'retry-after': '20' } });
+    expect(await runToEnd(s, 'unseen')).toMatchObject({ state: 'success' });
+    expect(runsOf('unseen')).toHaveLength(1);
   });
 
   test('a test of the DAG does not reach Airflow', async () => {

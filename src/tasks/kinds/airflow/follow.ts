@@ -87,12 +87,13 @@ function nameOf({ task_id, map_index }: TaskInstance): string {
   return show(instanceId(task_id, (map_index ?? -1) >= 0 ? (map_index as number) : undefined));
 }
 
-/** Marks the run as failed, which is how Airflow stops one, and waits for its teardowns. */
-export async function stop({ runs, poll }: Site, { dag, id }: RunRef, signal: AbortSignal): Promise<void> {
+/** Marks the run as failed, which is how Airflow stops one, and waits for its teardowns. True if it had succeeded. */
+export async function stop({ runs, poll }: Site, { dag, id, clears }: RunRef, signal: AbortSignal): Promise<boolean> {
   const until = Date.now() + LONGEST_STOP;
   for (let isMarked = false; ; isMarked = true) {
     const run = await runs.read(dag, id, signal);
-    if (!run || !isActive(run)) return;
+    // A run that was yet to be cleared has the success of an earlier time.
+    if (!run || !isActive(run)) return !isMarked && run?.state === 'success' && run.end_date !== clears?.endedAt;
     if (!isMarked) await runs.markFailed(dag, id, signal);
     else if (Date.now() >= until || !(await poll.changes(run, until - Date.now(), signal)))
       throw invalid(`it has not ended ${formatDuration(LONGEST_STOP)} after it was marked as failed.`);

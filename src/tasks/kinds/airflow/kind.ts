@@ -16,7 +16,7 @@ export interface AirflowTaskOptions<N extends Needs = [], M extends Mappable = u
   dag: Dynamic<string, N, M, Params>;
   /** The conf of Airflow's run. By default, this run's params. */
   conf?: Dynamic<Record<string, unknown>, N, M, Params>;
-  /** By default, that of this run's tick or time partition. Null gives each item of a mapped task a run of its own. */
+  /** By default, that of this run's tick or time partition. Null takes no date, so that several tasks can run one DAG. */
   logicalDate?: Dynamic<Instant | null | undefined, N, M, Params>;
   /** False leaves the triggering events out of the conf. */
   events?: boolean;
@@ -49,7 +49,12 @@ export const airflow: Kind<AirflowSettings, PlainAirflow> = {
     keepSchedule: flag,
   },
   dynamic: ['dag', 'conf', 'logicalDate'],
-  plain: (settings, _options, { params }) => ({ ...settings, conf: settings.conf ?? toConf(params, 'params') }),
+  plain(settings, options, { params, index }) {
+    // The items of a mapped task cannot all have one date in one DAG.
+    const sharesDag = index !== null && typeof options.dag === 'string';
+    const logicalDate = sharesDag ? (settings.logicalDate ?? null) : settings.logicalDate;
+    return { ...settings, logicalDate, conf: settings.conf ?? toConf(params, 'params') };
+  },
 };
 
 function toConnectionName(value: unknown, name: string): string {

@@ -1,9 +1,9 @@
-import { sizeOf } from '../../model/base/json.js';
-import type { AttemptEnd, Failed } from '../../model/runs/attempt.js';
-import type { RemoteNews, RemoteProgress, RemoteRecord } from '../../model/runs/remote.js';
-import { taskOf } from '../../model/runs/task-spec.js';
-import { reportProblem } from '../base/problems.js';
-import { hasEnded, type Instance, type RunState, setState } from './state.js';
+import { sizeOf } from '../../../model/base/json.js';
+import type { AttemptEnd, Failed } from '../../../model/runs/attempt.js';
+import type { RemoteNews, RemoteProgress, RemoteRecord } from '../../../model/runs/remote.js';
+import { taskOf } from '../../../model/runs/task-spec.js';
+import { reportProblem } from '../../base/problems.js';
+import { hasEnded, type Instance, type RunState, setState } from '../state.js';
 
 // Remote work outlives the attempt that submitted it. The run therefore keeps a record of it, hands that to each
 // attempt, and is the one to order a stop. A task has at most one piece of work that is not over.
@@ -51,16 +51,28 @@ export function endOfAttachment(instance: Instance, end: AttemptEnd & { remote?:
 
 /** When the task's timeout ends its work, if that is under way. No lost worker moves it. */
 export function remoteTimesOutAt({ remote, node: { spec } }: Instance): number | undefined {
-  return isAttachable(remote) && spec.timeout !== undefined ? remote.since + spec.timeout : undefined;
+  const isTimed = isAttachable(remote) && !remote.hasSucceeded;
+  return isTimed && spec.timeout !== undefined ? remote.since + spec.timeout : undefined;
 }
 
-/** Notes how an order to stop the work has gone. */
-export function recordStop(state: RunState, instance: Instance, failure: Failed | undefined, now: number): void {
+/**
+ * The work may have succeeded while no worker was there to see it. Its timeout then counts for nothing, and a free
+ * attempt reads the result.
+ */
+export function resumeIfSucceeded({ remote }: Instance): Failed | undefined {
+  if (!remote?.hasSucceeded) return undefined;
+  remote.state = 'submitted';
+  return { state: 'failed', kind: 'lost', drained: true, beforeWork: true, message: 'its work had ended unseen' };
+}
+
+/** Notes how an order to stop the work has gone. A result of true says that the work had succeeded. */
+export function recordStop(state: RunState, instance: Instance, end: AttemptEnd, now: number): void {
   const remote = instance.remote as RemoteRecord;
-  remote.state = failure ? 'abandoned' : 'over';
-  if (!failure) return;
+  if (end.state === 'success' && end.result === true) remote.hasSucceeded = true;
+  remote.state = end.state === 'failed' ? 'abandoned' : 'over';
+  if (end.state !== 'failed') return;
   const remedy = 'Stop it yourself. A retry or a rerun of the task stops it before it starts another.';
-  const cause = failure.message.replace(/\.$/, '');
+  const cause = end.message.replace(/\.$/, '');
   const problem = `Task ${JSON.stringify(instance.id)} could not stop ${remote.what}, which may still be running: ${cause}. ${remedy}`;
   reportProblem(state.problems, problem, now);
 }
