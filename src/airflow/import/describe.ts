@@ -3,7 +3,7 @@ import { invalid } from '../../model/base/errors.js';
 import { ID_PATTERN } from '../../model/base/ids.js';
 import { byteLength, hash, sizeOf } from '../../model/base/json.js';
 import { formatBytes, LIMITS } from '../../model/base/limits.js';
-import type { ScheduleSpec } from '../../model/dags/schedule.js';
+import { isOnce, type ScheduleSpec } from '../../model/dags/schedule.js';
 import type { Facts } from '../../model/dags/spec.js';
 import type { AssetIndex } from './assets.js';
 import { type ConditionTree, toCondition } from './condition.js';
@@ -52,12 +52,17 @@ export function describeDag(dag: AirflowDag, context: Context): ImportedDag {
     notes.push(differs(`Its max_active_runs is lowered to ${LIMITS.activeRuns}, which is Tidegate's limit.`));
   if (pausedAfterFailures)
     notes.push(differs('After max_consecutive_failed_dag_runs, Airflow pauses the original, and not this DAG.'));
+  if (triggers.on)
+    notes.push(
+      differs('The original gets its events in dag_run.conf["tidegate"], and not in triggering_asset_events.'),
+    );
   if (dag.paused) notes.push(differs('The original is paused in Airflow, and cannot be run until you unpause it.'));
   return {
     id,
     airflowId: dag.id,
     ...triggers,
-    catchup: dag.catchup && triggers.schedule !== undefined,
+    // Otherwise the one tick of @once would be missed while the DAG is paused.
+    catchup: triggers.schedule !== undefined && (dag.catchup || isOnce(triggers.schedule)),
     maxActiveRuns: Math.max(1, Math.min(maxActiveRuns, LIMITS.activeRuns)),
     facts: factsOf(dag, notes),
     params: toParams(dag.params, (triggers.on ?? triggers.schedule) !== undefined, notes),

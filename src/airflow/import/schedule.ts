@@ -6,7 +6,7 @@ import { DAY, HOUR, iso, MINUTE, SECOND } from '../../model/base/time.js';
 import { ONCE, type ScheduleSpec } from '../../model/dags/schedule.js';
 import type { Bounds } from '../client/definitions.js';
 import type { AirflowDag } from './inventory.js';
-import { differs, type Note } from './notes.js';
+import { differs, type Note, unlessRefused } from './notes.js';
 
 type Rule = { crons: string[] } | { every: number };
 type Interval = NonNullable<AirflowDag['next']>;
@@ -23,7 +23,7 @@ export function splitSummary(summary = 'None'): { assets: boolean; time?: string
 
 /**
  * The schedule with that summary. It throws unless the result has Airflow's next run among its ticks.
- * `assumedZone` is tried first for a DAG whose file does not settle its zone.
+ * `assumedZone` is tried before Airflow's default, for a DAG whose file does not settle its zone.
  */
 export function toSchedule(summary: string, dag: AirflowDag, notes: Note[], assumedZone?: string): ScheduleSpec {
   const rule = ruleOf(summary);
@@ -98,24 +98,23 @@ function tickAfter(schedule: ScheduleSpec, after: number): number | undefined {
 function zoneOfCrons(crons: string[], next: Interval, dag: AirflowDag, notes: Note[], assumedZone?: string): string {
   const { zones = [], complete = false } = dag.declaration ?? {};
   const fits = (timezone: string): boolean =>
-    tickAfter(compileSchedule(cron(crons, { timezone })), next.end - 1) === next.end;
-  if (!complete && assumedZone !== undefined && zones.every((zone) => zone === assumedZone) && fits(assumedZone))
-    return assumedZone;
-  const candidates = complete && zones.length > 0 ? zones : [...new Set([...zones, dag.defaultZone])];
+    unlessRefused([], '', () => tickAfter(compileSchedule(cron(crons, { timezone })), next.end - 1)) === next.end;
+  const unnamed = !complete && assumedZone !== undefined && fits(assumedZone) ? assumedZone : dag.defaultZone;
+  const candidates = complete && zones.length > 0 ? zones : [...new Set([...zones, unnamed])];
   const fitting = candidates.filter(fits);
   const [zone] = fitting;
   const text = show(crons.join(', '));
   if (zone === undefined) {
     const remedy = complete ? '' : ' If you know its zone, import it with --assume-timezone.';
     throw invalid(
-      `Airflow's next run, at ${iso(next.end)}, is not a time of ${text} in ${listOf(candidates, 'or')}.${remedy}`,
+      `its zone is not known, since Airflow's next run, at ${iso(next.end)}, does not fit ${text} in ${listOf(candidates, 'or')}.${remedy}`,
     );
   }
   const aYear = (timezone: string): string =>
     Array.from({ length: 52 }, (_, week) => tickAfter({ crons, timezone }, next.end + week * 7 * DAY)).join();
   if (fitting.length > 1 && new Set(fitting.map(aYear)).size > 1)
     throw invalid(`${text} could be in ${listOf(fitting, 'or')}, and Airflow's API does not say which.`);
-  if (!complete) {
+  if (!complete && zone !== assumedZone) {
     const text = `Check the time zone. ${zone} fits Airflow's next run, but neither the API nor the DAG's own declaration names it.`;
     notes.push(differs(text));
   }

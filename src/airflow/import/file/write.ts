@@ -17,7 +17,7 @@ const HEADER = `// Imported from Airflow by "tidegate import airflow". It is you
 //
 // Each asset mirrors its events from Airflow. Each DAG starts paused, and its one task runs the original in Airflow.
 // The outlets are optional: they show who updates an asset, while the events come from the mirror, and so only once.
-// Before you resume a DAG, give the original schedule=None. Otherwise both schedulers start it.`;
+// Before you resume a DAG, give the original schedule=None in Airflow, and leave it unpaused there.`;
 
 const LABELS: Record<Note['kind'], string> = { untranslated: 'Not translated:', differs: 'Note:' };
 

@@ -23,9 +23,9 @@ interface Findings {
   open: boolean;
 }
 
-const ZONE = /^(?:UTC|GMT|[A-Z]{3}|[A-Z]\w+(?:\/[\w+-]+){1,2})$/;
 const TIMETABLE = /^[A-Z]\w*Timetable$/;
-const SCHEDULING = ['schedule', 'schedule_interval', 'timetable', 'start_date', 'default_args'];
+const SCHEDULES = ['schedule', 'schedule_interval', 'timetable'];
+const DATES = ['start_date', 'default_args'];
 /** Calls that bring no zone of their own. */
 const PLAIN_CALLS =
   /^(?:datetime|DateTime|date|timedelta|duration|relativedelta|days_ago|timezone|ZoneInfo|dict|now|today|parse|Asset\w*|Dataset\w*|Timezone)$/;
@@ -39,22 +39,28 @@ export function scanSource(source: string): Declarations {
   let wholeFile: Declaration | undefined;
   return (id) => {
     const [given, other] = calls.get(id) ?? [];
-    if (given && !other) {
-      const relevant = given.filter(
-        ({ keyword, value }) => SCHEDULING.includes(keyword ?? '') || isSign(value[0], '*'),
-      );
-      const { zones, timetableZones, timetables, open } = scanner.findIn(
-        relevant.flatMap(({ value }) => [...value, COMMA]),
-      );
-      const named = timetableZones.size > 0 ? timetableZones : zones;
-      return { zones: [...named], timetables: [...timetables], complete: named.size > 0 || !open };
-    }
+    if (given && !other) return declarationOf(given, scanner);
     if (!wholeFile) {
       const { zones, timetables } = scanner.findIn(tokens);
       wholeFile = { zones: [...zones], timetables: [...timetables], complete: false };
     }
     return wholeFile;
   };
+}
+
+function declarationOf(given: Argument[], scanner: Scanner): Declaration {
+  const findIn = (isWanted: (argument: Argument) => boolean): Findings =>
+    scanner.findIn(given.filter(isWanted).flatMap(({ value }) => [...value, COMMA]));
+  const found = findIn(({ keyword = '' }) => SCHEDULES.includes(keyword));
+  // A timetable from another module may have any zone, whatever that of the dates is.
+  const isHidden = found.open;
+  add(
+    found,
+    findIn(({ keyword = '', value }) => DATES.includes(keyword) || isSign(value[0], '*')),
+  );
+  const timetables = [...found.timetables];
+  if (found.timetableZones.size > 0) return { zones: [...found.timetableZones], timetables, complete: true };
+  return { zones: [...found.zones], timetables, complete: !isHidden && (found.zones.size > 0 || !found.open) };
 }
 
 const COMMA: Token = { kind: 'sign', text: ',' };
@@ -115,7 +121,8 @@ class Scanner {
         if (TIMETABLE.test(tokens[index - 1]?.text ?? ''))
           for (const zone of inner.zones) found.timetableZones.add(zone);
       } else if (token.kind === 'string') {
-        if (ZONE.test(token.text) && isZone(token.text)) found.zones.add(token.text);
+        const zone = zoneAt(tokens, index);
+        if (zone) found.zones.add(zone);
       } else if (token.kind === 'word') add(found, this.#findInWord(tokens, index, depth));
     }
     return found;
@@ -143,6 +150,14 @@ class Scanner {
     for (const value of this.#values.get(name) ?? []) add(found, this.findIn(value, depth + 1));
     return found;
   }
+}
+
+/** A name with no region, such as `Japan`, counts only where a zone is expected. */
+function zoneAt(tokens: Token[], index: number): string | undefined {
+  const { text } = tokens[index] as Token;
+  if (/^utc$/i.test(text)) return 'UTC';
+  const isExpected = tokens.length === 1 || /tz|zone/i.test(tokens[index - 2]?.text ?? '');
+  return /^[A-Z][\w+/-]{1,40}$/.test(text) && (text.includes('/') || isExpected) && isZone(text) ? text : undefined;
 }
 
 /** Leaves out the entries of a dict, such as `default_args`, that have nothing to do with time. */

@@ -1,12 +1,12 @@
 import { lstat, mkdir, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
-import type { Command } from 'commander';
+import { Argument, type Command } from 'commander';
 import { checkZone } from '../../../core/time/zone.js';
 import { invalid, messageOf, show } from '../../../model/base/errors.js';
 import { DEFAULT_FILE, jsonOption } from '../../flags/common.js';
 import { answer, type JsonFlag } from '../../terminal/output.js';
 import { addressOf } from './address.js';
-import { reportLines, reportOf } from './report.js';
+import { type ImportReport, reportLines, reportOf } from './report.js';
 
 interface ImportFlags extends JsonFlag {
   out: string;
@@ -20,9 +20,9 @@ export function addImport(program: Command): void {
   const gather = (value: string, earlier: string[] = []): string[] => [...earlier, value];
   program
     .command('import')
-    .description('write a definitions file from the DAGs of another scheduler')
-    .command('airflow')
+
     .description("write a definitions file from Airflow's DAGs and assets, and change nothing in Airflow")
+    .addArgument(new Argument('<scheduler>', 'what to import from').choices(['airflow']))
     .argument('<url>', "the address of Airflow's web UI")
     .option('--out <file>', 'the file to write', DEFAULT_FILE)
     .option('--force', 'replace the file if it exists')
@@ -33,11 +33,13 @@ export function addImport(program: Command): void {
     )
     .addOption(jsonOption())
     .addHelpText('after', '\nSet AIRFLOW_USERNAME and AIRFLOW_PASSWORD, or AIRFLOW_TOKEN. The role Viewer is enough.')
-    .action(importAirflow);
+    .action(async (_scheduler: string, url: string, flags: ImportFlags) => {
+      answer(flags, await importAirflow(url, flags), reportLines);
+    });
 }
 
-async function importAirflow(url: string, flags: ImportFlags): Promise<void> {
-  const address = addressOf(url, process.env);
+async function importAirflow(url: string, flags: ImportFlags): Promise<ImportReport> {
+  const address = addressOf(url);
   await checkTarget(flags);
   const { Airflow, airflowFailureOf, readAirflow, translate, writeDefinitions } = await import(
     '../../../airflow/import/index.js'
@@ -54,7 +56,7 @@ async function importAirflow(url: string, flags: ImportFlags): Promise<void> {
   const translation = translate(inventory, flags.assumeTimezone);
   const isEmpty = translation.dags.length + translation.assets.length === 0;
   if (!isEmpty) await save(writeDefinitions(translation), flags);
-  answer(flags, reportOf(airflow.base, isEmpty ? null : flags.out, inventory, translation), reportLines);
+  return reportOf(airflow.base, isEmpty ? null : flags.out, inventory, translation);
 }
 
 /** Fails before Airflow is read, which can take minutes. */

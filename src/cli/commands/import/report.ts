@@ -94,8 +94,10 @@ function nextSteps(file: string, url: string, hasDags: boolean): string[] {
   return [
     'Next',
     `  1. Read the comments in the file, and check it: ${commandLine('check', file)}`,
-    `  2. Give Tidegate a login to Airflow: export TIDEGATE_CONN_AIRFLOW=${connection}`,
+    `  2. Give Tidegate a login with Airflow's role User: export TIDEGATE_CONN_AIRFLOW=${connection}`,
     `  3. Watch Airflow's events arrive, while every DAG is paused: ${commandLine('dev', file)}`,
-    ...(hasDags ? ['  4. To move a DAG, give the original schedule=None, and then: tidegate resume DAG'] : []),
+    ...(hasDags
+      ? ['  4. To move a DAG, give the original schedule=None and leave it unpaused. Then: tidegate resume DAG']
+      : []),
   ];
 }
