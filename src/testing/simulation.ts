@@ -152,16 +152,16 @@ export class Simulation {
   }
 
   /**
-   * Ends a DAG's oldest active run, or its oldest of one partition, if there is one. A success emits an event, with no
-   * `extra`, on each outlet asset.
+   * Ends a DAG's oldest active run, its oldest of one partition, or the one that is named, if there is one. A success emits
+   * an event, with no `extra`, on each outlet asset.
    */
-  finish(dag: DagRef, state: 'success' | 'failed' = 'success', options: { partition?: string } = {}): void {
+  finish(dag: DagRef, state: 'success' | 'failed' = 'success', options: { partition?: string; run?: string } = {}): void {
     const ending = (state as string) === 'failure' ? 'failed' : state;
     if (ending !== 'success' && ending !== 'failed')
       throw invalid(`a run ends as "success" or "failed", got ${show(state)}.`);
     const { spec, active } = this.stateOf(dag);
-    const key = this.keyOf(dag, checkOptions(options, ['partition']).partition);
-    const oldest = active.find(({ partition }) => (key ?? partition) === partition);
+    const key = this.keyOf(dag, checkOptions(options, ['partition', 'run']).partition);
+    const oldest = active.find(({ id, partition }) => (key ?? partition) === partition && (options.run ?? id) === id);
     const run = this.launched.get(`${oldest?.dag ?? spec.id}:${oldest?.id}`);
     if (!run) return;
     const emissions = (ending === 'success' ? spec.tasks : []).flatMap((task) => {
