@@ -24,7 +24,7 @@ const MAY_IMPORT = {
   dev: ['model', 'client', 'code', 'workers'],
   testing: ['model', 'core', 'define', 'tasks'],
   http: ['model', 'core', 'temporal', 'client'],
-  airflow: ['model', 'core', 'define', 'temporal', 'client', 'http'],
+  airflow: ['model', 'core', 'define', 'temporal', 'client', 'testing', 'http'],
   cli: ['model', 'temporal', 'client', 'tasks', 'code', 'workers', 'dev', 'testing', 'http', 'airflow'],
 };
 

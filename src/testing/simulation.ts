@@ -155,7 +155,11 @@ export class Simulation {
    * Ends a DAG's oldest active run, its oldest of one partition, or the one that is named, if there is one. A success emits
    * an event, with no `extra`, on each outlet asset.
    */
-  finish(dag: DagRef, state: 'success' | 'failed' = 'success', options: { partition?: string; run?: string } = {}): void {
+  finish(
+    dag: DagRef,
+    state: 'success' | 'failed' = 'success',
+    options: { partition?: string; run?: string } = {},
+  ): void {
     const ending = (state as string) === 'failure' ? 'failed' : state;
     if (ending !== 'success' && ending !== 'failed')
       throw invalid(`a run ends as "success" or "failed", got ${show(state)}.`);

@@ -6,6 +6,8 @@ const START = Date.parse('2026-10-01T00:00:00Z');
 const at = (seconds) => START + seconds * 1000;
 const iso = (seconds) => new Date(at(seconds)).toISOString();
 
+const treeOf = (on) => (on.all ? { kind: 'all', of: on.all.map(treeOf) } : { kind: 'asset', uri: on });
+
 /** Events are `[asset, time, run]`, and runs are `id: [due, created and started, ended]`, in seconds. */
 function compare(on, events, runs, { maxActiveRuns = 1, queued = [], now = 10_000 } = {}) {
   const history = {
@@ -25,11 +27,14 @@ function compare(on, events, runs, { maxActiveRuns = 1, queued = [], now = 10_00
       endedAt: ended === undefined ? undefined : at(ended),
     })),
   };
-  const { replayed, unknown } = compareDag({ id: 'd', on, maxActiveRuns }, history, START, at(now));
+  const { replayed, unknown } = compareDag({ id: 'd', on: treeOf(on), maxActiveRuns }, history, START, at(now));
   return { ...replayed, unknown };
 }
 
-const burst = [['a', 0, 'r1'], ['a', 10, 'r2']];
+const burst = [
+  ['a', 0, 'r1'],
+  ['a', 10, 'r2'],
+];
 const burstRuns = { r1: [0, 1, 61], r2: [10, 62, 122] };
 
 test('an event that a run left out is stranded until a later event comes', () => {
@@ -58,19 +63,41 @@ test('an event that was committed just too late for a run, and started the next,
 
 test('under all(), an event that waits for its partner is not stranded, and the partner of a stranded one is explained', () => {
   const on = { all: ['a', 'b'] };
-  expect(compare(on, [['a', 0, 'r1'], ['b', 900, 'r1'], ['a', 1000]], { r1: [900, 901, 960] })).toMatchObject({
+  expect(
+    compare(
+      on,
+      [
+        ['a', 0, 'r1'],
+        ['b', 900, 'r1'],
+        ['a', 1000],
+      ],
+      { r1: [900, 901, 960] },
+    ),
+  ).toMatchObject({
     stranded: [],
     later: { most: 1000 },
     unknown: [],
   });
-  const events = [['a', 0, 'r1'], ['b', 10, 'r1'], ['a', 10.5, 'r2'], ['b', 100, 'r2'], ['a', 5000, 'r2']];
+  const events = [
+    ['a', 0, 'r1'],
+    ['b', 10, 'r1'],
+    ['a', 10.5, 'r2'],
+    ['b', 100, 'r2'],
+    ['a', 5000, 'r2'],
+  ];
   const found = compare(on, events, { r1: [10, 11, 20], r2: [5000, 5001, 5010] });
   expect(found.stranded).toMatchObject([{ id: 3, simulatedAt: iso(100) }]);
   expect(found.unknown).toEqual([expect.stringMatching(/no match for 1 run/)]);
 });
 
 test('a condition that was half met before the history begins does not put the replay a step behind', () => {
-  const events = [['b', 0, 'r1'], ['a', 1000, 'r2'], ['b', 2000, 'r2'], ['a', 3000, 'r3'], ['b', 4000, 'r3']];
+  const events = [
+    ['b', 0, 'r1'],
+    ['a', 1000, 'r2'],
+    ['b', 2000, 'r2'],
+    ['a', 3000, 'r3'],
+    ['b', 4000, 'r3'],
+  ];
   const found = compare({ all: ['a', 'b'] }, events, { r1: [0, 1, 9], r2: [2000, 2001, 2009], r3: [4000, 4001, 4009] });
   expect(found).toMatchObject({ stranded: [], runs: { simulated: 2, compared: 2 }, later: { most: 1000 } });
 });
@@ -81,14 +108,34 @@ test('a wait for a slot that a scheduled run holds is no delay', () => {
 });
 
 test('a short run frees its slot while an older one goes on', () => {
-  const events = [['a', 0, 'r1'], ['a', 10, 'r2'], ['a', 20, 'r3']];
+  const events = [
+    ['a', 0, 'r1'],
+    ['a', 10, 'r2'],
+    ['a', 20, 'r3'],
+  ];
   const runs = { r1: [0, 0, 1000], r2: [10, 10, 30], r3: [20, 30, 40] };
   expect(compare('a', events, runs, { maxActiveRuns: 2 }).later).toEqual({ median: 0, p95: 0, most: 0 });
 });
 
 test.each([
-  ['a pause', [['a', 0, 'r1'], ['a', 5000, 'r1']], { r1: [5000, 5001, 5010] }, /left 1 event \(at .*may have been paused/],
-  ['a deleted run', [['a', 0], ['a', 5000, 'r1']], { r1: [5000, 5001, 5010] }, /No run has 1 event/],
+  [
+    'a pause',
+    [
+      ['a', 0, 'r1'],
+      ['a', 5000, 'r1'],
+    ],
+    { r1: [5000, 5001, 5010] },
+    /left 1 event \(at .*may have been paused/,
+  ],
+  [
+    'a deleted run',
+    [
+      ['a', 0],
+      ['a', 5000, 'r1'],
+    ],
+    { r1: [5000, 5001, 5010] },
+    /No run has 1 event/,
+  ],
   ['a cleared run', burst, { r1: [0, 9000, 9060], r2: [10, 62, 122] }, /1 run that somebody cleared/],
   ['a backfill', [['a', 0, 'r1']], { r1: [0, 1, 5], old: [-9e6, 3, 4, 'backfill'] }, /leaves out 1 backfill run/],
 ])('after %s it blames Airflow for nothing, and says what it cannot tell', (_, events, runs, sentence) => {
@@ -119,9 +166,15 @@ function scheduled(times, duration, strands) {
 test('it names only events that a scheduler did strand, and each of those that then waited long', () => {
   const times = fc.uniqueArray(fc.integer({ min: 0, max: 3000 }), { minLength: 1, maxLength: 25 });
   const check = (tenths, duration, strands) => {
-    const { events, runs, leftOut } = scheduled(tenths.map((n) => n / 10 + 0.05).sort((a, b) => a - b), duration, strands);
+    const { events, runs, leftOut } = scheduled(
+      tenths.map((n) => n / 10 + 0.05).sort((a, b) => a - b),
+      duration,
+      strands,
+    );
     const found = compare('a', events, runs).stranded.map(({ id }) => id);
-    const waitedLong = [...leftOut].filter((id) => (runs[events[id - 1][2]]?.[0] ?? 9000) > events[id - 1][1] + duration);
+    const waitedLong = [...leftOut].filter(
+      (id) => (runs[events[id - 1][2]]?.[0] ?? 9000) > events[id - 1][1] + duration,
+    );
     expect(found.filter((id) => !leftOut.has(id))).toEqual([]);
     expect(found).toEqual(expect.arrayContaining(waitedLong));
   };

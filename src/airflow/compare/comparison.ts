@@ -38,7 +38,7 @@ export function notReplayed(dag: string, reason: string): DagComparison {
 }
 
 /** Replays one DAG's history from `since` to `now`. */
-export function compareDag(dag: ReplayedDag & { id: string }, history: DagHistory, since: number, now: number): DagComparison {
+export function compareDag(dag: ReplayedDag, history: DagHistory, since: number, now: number): DagComparison {
   let simulated: ReturnType<typeof replay>;
   try {
     simulated = replay(dag, history, since, now);
@@ -70,9 +70,14 @@ export function compareDag(dag: ReplayedDag & { id: string }, history: DagHistor
   };
 }
 
-function unknownIn({ unexplained, runless, cleared, unmatched }: Findings, history: DagHistory, since: number): string[] {
+function unknownIn(
+  { unexplained, runless, cleared, unmatched }: Findings,
+  history: DagHistory,
+  since: number,
+): string[] {
   const backfills = history.runs.filter(({ cause, endedAt = since }) => cause === 'backfill' && endedAt >= since);
-  const said = <T>(items: T[], sentence: (items: T[]) => string): string[] => (items.length > 0 ? [sentence(items)] : []);
+  const said = <T>(items: T[], sentence: (items: T[]) => string): string[] =>
+    items.length > 0 ? [sentence(items)] : [];
   return [
     ...said(
       unexplained,
@@ -92,7 +97,8 @@ function unknownIn({ unexplained, runless, cleared, unmatched }: Findings, histo
     ),
     ...said(
       backfills,
-      (runs) => `The replay leaves out ${plural(runs.length, 'backfill run')}, for which Airflow's other runs may have waited.`,
+      (runs) =>
+        `The replay leaves out ${plural(runs.length, 'backfill run')}, for which Airflow's other runs may have waited.`,
     ),
   ];
 }

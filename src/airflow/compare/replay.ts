@@ -1,20 +1,14 @@
 import type { DagHistory, PastEvent, PastRun, Replay } from '../../core/airflow/history.js';
 import { firstWhere } from '../../core/base/sorted.js';
-import { asset } from '../../define/assets/asset.js';
-import { all, any, type ConditionLike } from '../../define/assets/condition.js';
 import { dag } from '../../define/dags/dag.js';
+import { LIMITS } from '../../model/base/limits.js';
 import { type SimulatedRun, type Simulation, simulate } from '../../testing/simulation.js';
-
-/** A condition on assets, as the events of a `DagHistory` name them. */
-export type AssetCondition = string | { any: AssetCondition[] } | { all: AssetCondition[] };
+import { type ConditionTree, toConditionLike } from '../import/condition.js';
 
 export interface ReplayedDag {
-  on: AssetCondition;
+  id: string;
+  on: ConditionTree;
   maxActiveRuns: number;
-}
-
-export function assetsOf(on: AssetCondition): string[] {
-  return typeof on === 'string' ? [on] : ('any' in on ? on.any : on.all).flatMap(assetsOf);
 }
 
 const DAG = 'replayed';
@@ -24,13 +18,11 @@ const DAG = 'replayed';
  * that had its first event. Runs on a schedule or by hand take their slots as they did, and backfills are left out.
  */
 export function replay({ on, maxActiveRuns }: ReplayedDag, history: DagHistory, since: number, now: number): Replay {
-  // Airflow allows URIs that Tidegate does not, and no name matters here.
-  const inputs = new Map([...new Set(assetsOf(on))].map((name, index) => [name, asset(`input-${index}`)]));
-  const conditionOf = (part: AssetCondition): ConditionLike => {
-    if (typeof part === 'string') return inputs.get(part) as ConditionLike;
-    return 'any' in part ? any(...part.any.map(conditionOf)) : all(...part.all.map(conditionOf));
-  };
-  const replayed = dag(DAG, { on: conditionOf(on), maxActiveRuns }, () => {});
+  const replayed = dag(
+    DAG,
+    { on: toConditionLike(on), maxActiveRuns: Math.min(maxActiveRuns, LIMITS.activeRuns) },
+    () => {},
+  );
   const player = new Player(simulate(replayed, { now: new Date(since) }), history);
 
   const lastOfRun = new Map(history.events.map((event) => [event.run, event]));
@@ -43,7 +35,7 @@ export function replay({ on, maxActiveRuns }: ReplayedDag, history: DagHistory, 
     ...others.map((run) => ({ at: Math.max(run.startedAt ?? since, since), take: () => player.trigger(run) })),
     ...history.events.map((event) => ({
       at: event.at,
-      take: () => player.publish(inputs.get(event.asset)?.uri as string, event, lastOfRun.get(event.run) === event),
+      take: () => player.publish(event, lastOfRun.get(event.run) === event),
     })),
   ].sort((a, b) => a.at - b.at);
   for (const { at, take } of steps) {
@@ -84,10 +76,11 @@ class Player {
    * If Airflow ran on this event and the simulator would wait, Airflow had counted something that is not in the history.
    * What is pending is then dropped, or the two would stay a step apart for good.
    */
-  publish(uri: string, event: PastEvent, completedRun: boolean): void {
-    this.sim.publish(uri, { id: String(event.id) });
+  publish(event: PastEvent, completedRun: boolean): void {
+    this.sim.publish(event.asset, { id: String(event.id) });
     this.#noteStarts();
-    if (completedRun && !this.replay.starts.has(event.id) && this.sim.why(DAG).missing.length > 0) this.sim.discard(DAG);
+    if (completedRun && !this.replay.starts.has(event.id) && this.sim.why(DAG).missing.length > 0)
+      this.sim.discard(DAG);
   }
 
   advanceTo(at: number): void {
@@ -106,7 +99,11 @@ class Player {
       for (const { id } of run.events) this.replay.starts.set(Number(id), startedAt);
       if (run.events.length > 0) this.replay.runs++;
       const at = this.#endOf(run, startedAt);
-      this.#endings.splice(firstWhere(this.#endings, (other) => other.at > at), 0, { at, run: run.id });
+      this.#endings.splice(
+        firstWhere(this.#endings, (other) => other.at > at),
+        0,
+        { at, run: run.id },
+      );
     }
   }
 

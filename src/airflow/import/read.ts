@@ -24,7 +24,7 @@ export interface Selection {
 }
 
 /** Few enough for an Airflow that is in use. */
-const REQUESTS_AT_ONCE = 4;
+export const REQUESTS_AT_ONCE = 4;
 
 /** Reads Airflow's DAGs and assets. It sends nothing but GETs, after the sign-in. */
 export async function readAirflow(airflow: Airflow, selection: Selection = {}): Promise<Inventory> {

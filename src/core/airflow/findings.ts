@@ -70,7 +70,14 @@ export function findingsOf({ events, runs }: DagHistory, { starts }: Replay, now
     if (Number.isFinite(simulatedAt)) delays.push(run.startedAt - simulatedAt);
     else unmatched.push(run);
   }
-  return { stranded, delays, cleared, unmatched, runless, unexplained: waited.filter(({ run }) => !explained.has(run)) };
+  return {
+    stranded,
+    delays,
+    cleared,
+    unmatched,
+    runless,
+    unexplained: waited.filter(({ run }) => !explained.has(run)),
+  };
 }
 
 /** Clearing a run replaces its times. That shows only if it now seems newer than a run that was due after it. */

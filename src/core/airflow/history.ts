@@ -7,6 +7,7 @@ export interface DagHistory {
 
 export interface PastEvent {
   id: number;
+  /** Its URI. */
   asset: string;
   at: number;
   /** The id of this DAG's run that took it. */

@@ -4,6 +4,7 @@ import { fileURLToPath } from 'node:url';
 import { afterAll, beforeAll, describe } from 'vitest';
 import { airflowIn, startAirflow } from '../../../scripts/airflow/server.js';
 import { clientSuite } from './client.suite.js';
+import { compareSuite } from './compare.suite.js';
 import { mirrorSuite } from './mirror.suite.js';
 import { tasksSuite } from './tasks.suite.js';
 
@@ -20,5 +21,6 @@ beforeAll(async () => {
 afterAll(() => airflow?.stop?.());
 
 describe('client', () => clientSuite(() => airflow));
+describe('compare', () => compareSuite(() => airflow));
 describe('tasks', () => tasksSuite(() => airflow));
 describe('mirror', () => mirrorSuite(() => airflow));
