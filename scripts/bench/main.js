@@ -18,6 +18,7 @@ import { lists } from './workloads/lists.js';
 import { openKeys } from './workloads/open-keys.js';
 import { page } from './workloads/page.js';
 import { pending } from './workloads/pending.js';
+import { pods } from './workloads/pods.js';
 import { pythonChain } from './workloads/python-chain.js';
 import { pythonLatency } from './workloads/python-latency.js';
 import { release } from './workloads/release.js';
@@ -62,6 +63,7 @@ const WORKLOADS = [
   taskLog,
   sensors,
   remote,
+  pods,
   throughput,
   transitions,
   webhook,

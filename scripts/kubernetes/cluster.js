@@ -21,7 +21,8 @@ export async function kubernetesTools() {
   return join(await installed('kubernetes', { conda: ['kubernetes-server=1.34', 'etcd'] }), 'bin');
 }
 
-export async function startCluster() {
+/** `definitions` are custom resources. The garbage collector would take 30 s to find one that came later. */
+export async function startCluster(definitions = []) {
   const bin = await kubernetesTools();
   const folder = await mkdtemp(join(tmpdir(), 'tidegate-kubernetes-'));
   const remove = () => rmSync(folder, { recursive: true, force: true, maxRetries: 3 });
@@ -124,6 +125,7 @@ export async function startCluster() {
       agent = undefined;
       return call('GET', '/readyz');
     });
+    for (const each of definitions) await call('POST', '/apis/apiextensions.k8s.io/v1/customresourcedefinitions', each);
     const admin = await kubeconfig('admin', { token });
     const common = { kubeconfig: admin, 'leader-elect': false, 'secure-port': 0, 'kube-api-qps': 200 };
     start('kube-scheduler', common);

@@ -1,5 +1,6 @@
 // One pod of the stand-in kubelet. Each container's command runs as a local process, and the image only picks a behaviour:
 // `missing` is never pulled, `slow-registry` is pulled at the third try, and `idle` runs no process until it is released.
+// Nor does a container with no command, since there is no entry point to run.
 import { spawn } from 'node:child_process';
 import { EventEmitter, once } from 'node:events';
 import { mkdir, readFile, writeFile } from 'node:fs/promises';
@@ -109,6 +110,8 @@ export class Pod {
 
   /** The container's environment, or else the reason why it must wait. */
   async #prepare({ image, env = [], envFrom = [] }, tries) {
+    if (/[A-Z]/.test(image))
+      return { waiting: { reason: 'InvalidImageName', message: 'repository name must be lowercase' } };
     if (image.startsWith('missing') || (image.startsWith('slow-registry') && tries < 2)) {
       const pulling = `failed to pull and unpack image "${image}": not found`;
       const backOff = { reason: 'ImagePullBackOff', message: `Back-off pulling image "${image}"` };
@@ -155,7 +158,8 @@ export class Pod {
     this.logs.set(name, log);
     if (this.spec.containers.includes(container)) this.#status.phase = 'Running';
     const words = [...command, ...args].map((word) => expand(word, env));
-    const ending = container.image.startsWith('idle') ? this.#idle() : this.#execute(words, env, log);
+    const ending =
+      container.image.startsWith('idle') || command.length === 0 ? this.#idle() : this.#execute(words, env, log);
     await this.#report(name, { running: {} });
     const { exitCode, failure } = await ending;
     log.hasEnded = true;
@@ -180,7 +184,7 @@ export class Pod {
     });
   }
 
-  async #execute([program = 'false', ...args], env, log) {
+  async #execute([program, ...args], env, log) {
     const options = { cwd: this.folder, env: { PATH: process.env.PATH, ...env }, detached: true };
     const child = spawn(program, args, { ...options, stdio: ['ignore', 'pipe', 'pipe'] });
     const container = {

@@ -38,7 +38,11 @@ test.each(blocksIn('yaml').filter((block) => !isRoles(block)))(
   'the YAML at $path:$line parses as Kubernetes objects',
   (block) => {
     const object = { apiVersion: expect.any(String), kind: expect.any(String), metadata: { name: expect.any(String) } };
-    for (const document of documentsIn(block)) expect(document).toEqual({ ...object, spec: expect.any(Object) });
+    // The objects of RBAC have no spec. A real API server takes them in test/tasks/kubernetes.
+    for (const document of documentsIn(block))
+      expect(document).toMatchObject(
+        /Role|Account/.test(document.kind) ? object : { ...object, spec: expect.any(Object) },
+      );
   },
 );
 

@@ -1,6 +1,6 @@
 import { invalid, show, within } from '../../model/base/errors.js';
 import { checkOptions } from '../../model/base/parse.js';
-import type { TaskKind } from '../../model/runs/task-kinds.js';
+import { type TaskKind, traitsOf } from '../../model/runs/task-kinds.js';
 import { fixedSettings, type Kind } from '../../tasks/kinds/kind.js';
 import { toPythonFunction } from '../../tasks/kinds/python/kind.js';
 import { type Alias, type AnyAsset, isAssetOrAlias, notAnAsset, type OptionalOutlet } from '../assets/asset.js';
@@ -49,6 +49,8 @@ export function declareTask(task: Task, name: TaskKind, given: unknown[], defaul
       throw invalid('it only waits, and takes no slot. Remove its pool.');
     if (kind.waits && own.onWorkerLost === 'fail')
       throw invalid('it only waits, so a lost worker repeats none of its work. Remove "onWorkerLost".');
+    if (traitsOf({ kind: name }).runsElsewhere && own.memory !== undefined)
+      throw invalid(`"memory" does not limit work in another system. For a pod, write resources: { memory: '32Gi' }.`);
     if ('teardown' in own && own.teardown === undefined)
       throw invalid('teardown is undefined. Name its setup, or give true if it has none.');
     const options = inheritOptions({ kind: name, options: own, ...code }, defaults);

@@ -19,6 +19,8 @@ export const LIMITS = {
   openReads: 1000,
   outputLineBytes: 1 * MB,
   outputBytes: 64 * MB,
+  podInputBytes: 1 * MB,
+  manifestBytes: 1 * MB,
   maskedValues: 1000,
   metaBytes: 16 * KB,
   descriptionBytes: 16 * KB,

@@ -22,6 +22,8 @@ const TASK_KINDS = {
   branch: { takesSlot: true, chooses: true },
   python: { takesSlot: true },
   command: { takesSlot: true },
+  pod: { runsElsewhere: true },
+  resource: { runsElsewhere: true },
   activity: { handsOver: 'activity' },
   workflow: { handsOver: 'workflow' },
   signal: {},
