@@ -5,6 +5,7 @@ import { afterAll, beforeAll, describe } from 'vitest';
 import { airflowIn, startAirflow } from '../../../scripts/airflow/server.js';
 import { clientSuite } from './client.suite.js';
 import { compareSuite } from './compare.suite.js';
+import { importSuite } from './import.suite.js';
 import { mirrorSuite } from './mirror.suite.js';
 import { tasksSuite } from './tasks.suite.js';
 
@@ -22,5 +23,6 @@ afterAll(() => airflow?.stop?.());
 
 describe('client', () => clientSuite(() => airflow));
 describe('compare', () => compareSuite(() => airflow));
+describe('import', () => importSuite(() => airflow));
 describe('tasks', () => tasksSuite(() => airflow));
 describe('mirror', () => mirrorSuite(() => airflow));
