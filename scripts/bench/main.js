@@ -12,6 +12,7 @@ import { chain } from './workloads/chain.js';
 import { dbtBuild, dbtScale } from './workloads/dbt.js';
 import { fanOut } from './workloads/fan-out.js';
 import { idle } from './workloads/idle.js';
+import { importAirflow } from './workloads/import.js';
 import { largeDag } from './workloads/large-dag.js';
 import { latency } from './workloads/latency.js';
 import { lists } from './workloads/lists.js';
@@ -59,6 +60,7 @@ const WORKLOADS = [
   pythonChain,
   dbtBuild,
   dbtScale,
+  importAirflow,
   largeDag,
   taskLog,
   sensors,

@@ -74,7 +74,7 @@ export function describeDag(dag: AirflowDag, context: Context): ImportedDag {
 /** It depends on the other DAGs only where they clash, so importing some DAGs gives the ids that importing all does. */
 function idOf(id: string, ids: ReadonlySet<string>): string {
   if (ID_PATTERN.test(id) && byteLength(id) <= LIMITS.idLength) return id;
-  const cleaned = id.replace(/[^\p{L}\p{N}\p{M}_.-]/gu, '_').replace(/^[^\p{L}\p{N}]+/u, '') || 'dag';
+  const cleaned = id.replace(/^[^\p{L}\p{N}]+/u, '') || 'dag';
   // Only one id can be a given other with one underscore before it.
   if (id === `_${cleaned}` && !ids.has(cleaned) && byteLength(cleaned) <= LIMITS.idLength) return cleaned;
   const ending = `-${hash(JSON.stringify(id), 8)}`;

@@ -1,5 +1,6 @@
 import pMap from 'p-map';
 import { invalid, messageOf, show, suggest } from '../../model/base/errors.js';
+import { AIRFLOW_DAG_ID } from '../../model/base/ids.js';
 import type { Airflow } from '../client/airflow.js';
 import {
   type DagDetails,
@@ -66,6 +67,7 @@ async function readDag(
   sources: Map<string, Promise<Declarations | undefined>>,
 ): Promise<AirflowDag | LeftOut> {
   if (stale) return { id, reason: 'It is stale: its file is gone, no longer declares it, or fails to load.' };
+  if (!AIRFLOW_DAG_ID.test(id)) return { id, reason: "Airflow's API cannot run a DAG with this id." };
   let dag: DagDetails;
   let tasks: AirflowDag['tasks'];
   try {

@@ -12,6 +12,9 @@ export const OVERVIEW_ID = 'tidegate:board';
 
 export const ID_PATTERN = /^[\p{L}\p{N}][\p{L}\p{N}\p{M}_.-]*$/u;
 
+/** The ids that Airflow allows, but for those of only dots, which no URL can hold. */
+export const AIRFLOW_DAG_ID = /^(?!\.+$)[\p{L}\p{N}_.-]{1,250}$/u;
+
 /** DAG, task and run ids hold no colon, so that `run:<dag>:<run>` splits in only one way. */
 export function checkId(value: unknown, what: string): string {
   if (typeof value !== 'string' || !ID_PATTERN.test(value) || byteLength(value) > LIMITS.idLength) {

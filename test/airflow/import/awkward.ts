@@ -1,4 +1,5 @@
 import fc from 'fast-check';
+import { AIRFLOW_DAG_ID } from '../../../src/model/base/ids.js';
 import { dagOf } from './support.js';
 
 const PIECES = [
@@ -60,7 +61,8 @@ const { expression } = fc.letrec((tie) => ({
 }));
 
 const dag = fc.record({
-  id: text,
+  // Others are left out when Airflow is read.
+  id: text.filter((id) => AIRFLOW_DAG_ID.test(id)),
   description: text,
   docs: text,
   owners: fc.array(text, { maxLength: 2 }),

@@ -34,6 +34,7 @@ test("Airflow 2's schedules, datasets and sources are read with nothing but GETs
       ...DAY,
     },
     { dag_id: 'gone', is_active: false },
+    { dag_id: 'line\nbreak' },
     { dag_id: 'manual', schedule_interval: null, is_active: true },
     { dag_id: 'midnight', schedule_interval: { ...relative, days: 1, hour: 0 }, ...DAY },
     { dag_id: 'monthly', schedule_interval: { ...relative, months: 1 }, ...DAY },
@@ -54,7 +55,10 @@ test("Airflow 2's schedules, datasets and sources are read with nothing but GETs
     midnight: [undefined, 0, []],
     monthly: [undefined, 0, []],
   });
-  expect(inventory.leftOut).toEqual([{ id: 'gone', reason: expect.stringContaining('stale') }]);
+  expect(inventory.leftOut).toEqual([
+    { id: 'gone', reason: expect.stringContaining('stale') },
+    { id: 'line\nbreak', reason: expect.stringContaining('with this id') },
+  ]);
   expect(server.requests.filter((request) => !request.startsWith('GET '))).toEqual([]);
 });
 

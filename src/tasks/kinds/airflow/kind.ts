@@ -1,6 +1,7 @@
 import type { TaskOptions } from '../../../define/tasks/options.js';
 import type { Declared, Dynamic, Mappable, Needs } from '../../../define/tasks/task.js';
 import { invalid, show } from '../../../model/base/errors.js';
+import { AIRFLOW_DAG_ID } from '../../../model/base/ids.js';
 import { isRecord, type JsonObject, toJson } from '../../../model/base/json.js';
 import { LIMITS } from '../../../model/base/limits.js';
 import { oneOf } from '../../../model/base/parse.js';
@@ -65,7 +66,7 @@ function toConnectionName(value: unknown, name: string): string {
 
 function toDagId(value: unknown, name: string): string {
   const id = text(250)(value, name);
-  if (/^(?!\.+$)[\p{L}\p{N}_.-]+$/u.test(id)) return id;
+  if (AIRFLOW_DAG_ID.test(id)) return id;
   throw invalid(`${name} must be the id of a DAG in Airflow, of letters, digits, "_", "." and "-", got ${show(id)}.`);
 }
 
