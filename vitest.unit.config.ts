@@ -7,7 +7,7 @@ export default defineConfig({
     ...all.test,
     include: [
       'test/{client,conformance,core,define,model,testing}/**/*.test.ts',
-      'test/tasks/*.test.ts',
+      'test/{tasks,airflow/import}/*.test.ts',
       'test/{temporal/idempotency,temporal/long-poll,temporal/visibility,airflow/run-index,airflow/client,airflow/compare,airflow/compare-reading}.test.ts',
       'test/{chaos-check,imports,suites}.test.ts',
       'test/cli/{calendar,render-runs,table}.test.ts',

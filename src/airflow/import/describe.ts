@@ -65,7 +65,7 @@ export function describeDag(dag: AirflowDag, context: Context): ImportedDag {
     catchup: triggers.schedule !== undefined && (dag.catchup || isOnce(triggers.schedule)),
     maxActiveRuns: Math.max(1, Math.min(maxActiveRuns, LIMITS.activeRuns)),
     facts: factsOf(dag, notes),
-    params: toParams(dag.params, (triggers.on ?? triggers.schedule) !== undefined, notes),
+    params: toParams(dag, (triggers.on ?? triggers.schedule) !== undefined, notes),
     outlets: distinct(context.assets.outlets.get(dag.id) ?? []),
     notes,
   };

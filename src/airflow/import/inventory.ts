@@ -4,7 +4,7 @@ import type { Declaration } from './python/declarations.js';
 export interface AirflowDag extends DagDetails {
   /** Read only for a DAG that runs on time. */
   tasks?: Bounds[];
-  /** What its Python file says of its schedule, if it runs on time and the file may be read. */
+  /** What its Python file says, if it runs on time or has params, and the file may be read. */
   declaration?: Declaration;
 }
 

@@ -1,9 +1,10 @@
 import { z } from 'zod';
-import { show } from '../../model/base/errors.js';
+import { invalid, show } from '../../model/base/errors.js';
 import { isRecord, type Json, sizeOf, toJson } from '../../model/base/json.js';
 import { LIMITS } from '../../model/base/limits.js';
 import { hasSecret } from './assets.js';
 import { type Code, call, chain, literal } from './file/code.js';
+import type { AirflowDag } from './inventory.js';
 import { differs, type Note, unlessRefused, untranslated } from './notes.js';
 
 /** A zod schema, and the code that makes it. */
@@ -21,7 +22,7 @@ const CARRIED =
   /^(?:type|enum|items|m(?:in|ax)(?:imum|Length|Items)|title|description(?:_md)?|section|values_display|examples)$/;
 
 /** `startsItself`: runs begin with no params given, so none can be required. */
-export function toParams(params: Record<string, unknown>, startsItself: boolean, notes: Note[]): ImportedParam[] {
+export function toParams({ params, declaration }: AirflowDag, startsItself: boolean, notes: Note[]): ImportedParam[] {
   let room = LIMITS.paramsBytes / 2;
   let exact = true;
   const imported = Object.entries(params).flatMap(([name, given]) => {
@@ -33,24 +34,20 @@ export function toParams(params: Record<string, unknown>, startsItself: boolean,
     const rules = isRecord(schema) ? schema : {};
     exact &&= isCarried(rules);
     let type = typeOf(rules);
-    const fallback = unlessRefused(notes, `The default of the param ${show(name)} is left to Airflow`, () =>
-      toJson(value, 'it', LIMITS.paramsBytes),
-    );
-    const size = sizeOf([name, fallback ?? null]);
-    if (fallback !== undefined && fallback !== null && !hasSecret(fallback) && size <= room) {
-      room -= size;
+    const fallback = unlessRefused(notes, `The default of the param ${show(name)} is left to Airflow`, () => {
+      if (value === null) return undefined;
+      if (hasSecret(value)) throw invalid('it holds a password, or is masked.');
+      if (!isFixed(value, declaration?.literals)) throw invalid('Python may work it out anew each time.');
+      if (sizeOf([name, value]) > room) throw invalid('the defaults are too large together.');
+      return toJson(value, 'it', LIMITS.paramsBytes);
+    });
+    if (fallback !== undefined) {
+      room -= sizeOf([name, fallback]);
       if (!type.schema.safeParse(fallback).success) [type, exact] = [ANYTHING, false];
       type = { schema: type.schema.default(fallback), code: chain(type.code, 'default', literal(fallback)) };
-    } else {
-      if (fallback !== undefined && fallback !== null) {
-        const reason = hasSecret(fallback)
-          ? 'it holds a password, or is masked'
-          : 'the defaults are too large together';
-        notes.push(untranslated(`The default of the param ${show(name)} is left to Airflow: ${reason}.`));
-      }
-      // Airflow shows a missing default as null.
-      if (value !== null || startsItself || type.schema.safeParse(null).success)
-        type = { schema: type.schema.optional(), code: chain(type.code, 'optional') };
+    } else if (value !== null || startsItself || type.schema.safeParse(null).success) {
+      // Otherwise it is required: Airflow shows a missing default as null.
+      type = { schema: type.schema.optional(), code: chain(type.code, 'optional') };
     }
     const words = description ?? rules.description_md ?? rules.title;
     const code =
@@ -62,6 +59,13 @@ export function toParams(params: Record<string, unknown>, startsItself: boolean,
       differs('Some rules of its params, such as formats, are checked only by Airflow, when the task starts.'),
     );
   return imported;
+}
+
+/** A default such as today's date must not be copied, or every later run would get the day of the import. */
+function isFixed(value: unknown, literals: ReadonlySet<string> | undefined): boolean {
+  if (typeof value === 'string') return literals ? literals.has(value) : !/\d{4}-?\d\d-?\d\d/.test(value);
+  if (typeof value === 'number') return literals?.has(String(Math.trunc(Math.abs(value)))) ?? true;
+  return typeof value !== 'object' || value === null || Object.values(value).every((part) => isFixed(part, literals));
 }
 
 function isCarried(rules: Record<string, unknown>): boolean {

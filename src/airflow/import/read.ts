@@ -72,8 +72,8 @@ async function readDag(
   let tasks: AirflowDag['tasks'];
   try {
     dag = await dagDetails(airflow, id);
-    if (splitSummary(dag.timetable).time === undefined) return dag;
-    tasks = await taskBounds(airflow, id);
+    if (splitSummary(dag.timetable).time !== undefined) tasks = await taskBounds(airflow, id);
+    else if (Object.keys(dag.params).length === 0) return dag;
   } catch (error) {
     // These concern one DAG. Any other failure would spoil the rest too, and so ends the import.
     if (![200, 400, 404, 500].includes(airflowFailureOf(error)?.status ?? 0)) throw error;
@@ -84,9 +84,9 @@ async function readDag(
   return { ...dag, tasks, declaration: (await sources.get(dag.file))?.(id) };
 }
 
-/** For `catch`: the import can do without what Airflow lacks, or keeps from this user. */
+/** For `catch`: the import can do without what Airflow lacks, cannot give, or keeps from this user. */
 function ifWithheld(error: unknown): undefined {
   const { status } = airflowFailureOf(error) ?? {};
-  if (status === 404 || (status === 403 && !isBadToken(error))) return undefined;
+  if (status === 404 || status === 500 || (status === 403 && !isBadToken(error))) return undefined;
   throw error;
 }

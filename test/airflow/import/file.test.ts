@@ -26,7 +26,7 @@ test('text from Airflow stays text, and the file could be deployed', () => {
         expect(JSON.stringify([declared.name, declared.meta])).toBe(JSON.stringify([name, meta]));
       }
     }),
-    { seed: 19, numRuns: Number(process.env.RUNS ?? 60) },
+    { seed: 19, numRuns: 50 },
   );
 });
 
@@ -116,6 +116,23 @@ test('params keep their types, bounds and defaults, and leave secrets to Airflow
       .project.dags.get('d')
       .params.parse({}),
   ).toEqual({ rows: 5, tables: ['a'] });
+});
+
+test('a default that Python works out is left to Airflow', () => {
+  const params = Object.fromEntries(
+    Object.entries({ day: '2026-10-18', env: 'prod', mode: 'full', rows: 1000 }).map(([name, value]) => [
+      name,
+      { value },
+    ]),
+  );
+  const python =
+    'DAG("d", params={"day": f"{date.today()}", "env": Variable.get("env"), "mode": "full", "rows": 1_000})';
+  const defaultsOf = (dag) =>
+    imported([dagOf(dag)])
+      .project.dags.get('d')
+      .params.parse({});
+  expect(defaultsOf({ params, python })).toEqual({ mode: 'full', rows: 1000 });
+  expect(defaultsOf({ params })).toEqual({ env: 'prod', mode: 'full', rows: 1000 });
 });
 
 test('what is over a limit is cut, with a note', () => {

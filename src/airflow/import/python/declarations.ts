@@ -3,7 +3,7 @@
 import { isZone } from '../../../core/time/offsets.js';
 import { type Argument, argumentsAt, isSign, splitAt, type Token, tokenise } from './tokens.js';
 
-/** What a Python file says of a DAG's schedule. */
+/** What a Python file says of a DAG. */
 export interface Declaration {
   /** The zones that it names: those of its timetable if that has any, or else those of its dates. */
   zones: string[];
@@ -11,6 +11,8 @@ export interface Declaration {
   timetables: string[];
   /** The DAG's own declaration was found, and takes nothing from elsewhere. Otherwise its zone may be another. */
   complete: boolean;
+  /** The strings and the whole numbers that stand anywhere in the file. */
+  literals: ReadonlySet<string>;
 }
 
 export type Declarations = (id: string) => Declaration;
@@ -36,19 +38,28 @@ export function scanSource(source: string): Declarations {
   const scanner = new Scanner(assignmentsIn(tokens));
   const calls = new Map<string, Argument[][]>();
   for (const [id, given] of dagCallsIn(tokens, scanner)) calls.set(id, [...(calls.get(id) ?? []), given]);
+  const literals = new Set(literalsIn(tokens));
   let wholeFile: Declaration | undefined;
   return (id) => {
     const [given, other] = calls.get(id) ?? [];
-    if (given && !other) return declarationOf(given, scanner);
+    if (given && !other) return { ...declarationOf(given, scanner), literals };
     if (!wholeFile) {
       const { zones, timetables } = scanner.findIn(tokens);
-      wholeFile = { zones: [...zones], timetables: [...timetables], complete: false };
+      wholeFile = { zones: [...zones], timetables: [...timetables], complete: false, literals };
     }
     return wholeFile;
   };
 }
 
-function declarationOf(given: Argument[], scanner: Scanner): Declaration {
+function literalsIn(tokens: Token[]): string[] {
+  return tokens.flatMap((token) => {
+    if (token.kind === 'group') return literalsIn(token.of);
+    if (token.kind === 'string') return token.text;
+    return /^\d/.test(token.text) ? token.text.replaceAll('_', '') : [];
+  });
+}
+
+function declarationOf(given: Argument[], scanner: Scanner): Omit<Declaration, 'literals'> {
   const findIn = (isWanted: (argument: Argument) => boolean): Findings =>
     scanner.findIn(given.filter(isWanted).flatMap(({ value }) => [...value, COMMA]));
   const found = findIn(({ keyword = '' }) => SCHEDULES.includes(keyword));
@@ -138,7 +149,7 @@ class Scanner {
       else found.open = !PLAIN_CALLS.test(text);
     } else if (/^utc$/i.test(text) && !this.#values.has(text)) found.zones.add('UTC');
     else if (!isSign(before, '.') && this.#values.has(text)) return this.#findInName(text, depth);
-    else found.open = !isSign(after, '.');
+    else found.open = !isSign(after, '.') && !(text === 'min' && isSign(before, '.'));
     return found;
   }
 

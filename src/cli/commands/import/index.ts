@@ -29,7 +29,6 @@ export function addImport(program: Command): void {
   const gather = (value: string, earlier: string[] = []): string[] => [...earlier, value];
   program
     .command('import')
-
     .description("write a definitions file from Airflow's DAGs and assets, and change nothing in Airflow")
     .addArgument(new Argument('<scheduler>', 'what to import from').choices(['airflow']))
     .argument('<url>', "the address of Airflow's web UI")
