@@ -8,6 +8,8 @@ const root = fileURLToPath(new URL('..', import.meta.url));
 const dist = join(root, 'dist');
 // Written last, so it is there only if the whole build succeeded.
 const bundle = join(dist, 'workflow-bundle.js');
+const { resolve } = createRequire(import.meta.url);
+const ZOD_LOCALES = join(dirname(resolve('zod/package.json')), 'v4/locales/index.js');
 
 /** @param {string} path */
 function modifiedAt(path) {
@@ -28,8 +30,10 @@ function isFresh() {
 }
 
 function compile() {
-  const typescript = dirname(createRequire(import.meta.url).resolve('typescript/package.json'));
-  const { status } = spawnSync(process.execPath, [join(typescript, 'bin/tsc')], { cwd: root, stdio: 'inherit' });
+  const typescript = dirname(resolve('typescript/package.json'));
+  // The compiler is a Go program, and would spend much of its short life collecting garbage.
+  const env = { GOGC: '400', ...process.env };
+  const { status } = spawnSync(process.execPath, [join(typescript, 'bin/tsc')], { cwd: root, env, stdio: 'inherit' });
   if (status !== 0) process.exit(status ?? 1);
   cpSync(join(root, 'src/tasks/processes/watchdog.sh'), join(dist, 'tasks/processes/watchdog.sh'));
 }
@@ -79,6 +83,10 @@ async function bundleWorkflows() {
     webpackConfigHook: (config) => ({
       ...config,
       context: root,
+      // Everything is JavaScript by now, and the SDK's loaders would only read the packages' source maps.
+      module: { ...config.module, rules: [] },
+      // zod's messages in other languages are a fifth of the bundle, which each worker loads three times.
+      resolve: { ...config.resolve, alias: { ...config.resolve?.alias, [ZOD_LOCALES]: false } },
       optimization: { ...config.optimization, moduleIds: 'natural' },
       output: { ...config.output, pathinfo: false, devtoolModuleFilenameTemplate: sourceName },
       devtool: 'inline-nosources-source-map',
