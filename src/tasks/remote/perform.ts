@@ -73,7 +73,10 @@ async function attach<Settings, Ref extends Json, Cursor extends Json>(
     // The run may have stopped the work, which is no failure of it.
     if (!signal.aborted && !(await run.heartbeat())) await sleep(5 * SECOND, undefined, { signal }).catch(() => {});
     signal.throwIfAborted();
-    throw error;
+    // A plain error would be taken for one of the user's code, and logged with its stack.
+    throw error instanceof RemoteFailure
+      ? Object.assign(invalid(error.message), { ...error, name: error.name })
+      : error;
   }
 }
 

@@ -40,6 +40,8 @@ export class RemoteWork {
       delete instance.isAttached;
       void this.stop(instance);
     });
+    // Whatever ended the last attempt has not touched the work.
+    if (isAttachable(instance.remote)) delete instance.message;
     instance.isAttached = true;
     try {
       return endOfAttachment(instance, (await this.steps.perform(instance, input, bytes)) as AttemptEnd);

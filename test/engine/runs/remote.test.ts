@@ -93,6 +93,7 @@ describe.concurrent('a task that runs a DAG in Airflow', () => {
       /task "load" of the Airflow DAG "failing" failed: KeyError: 'id'\. See http:\S+&task_id=load$/,
     );
     expect(await textOf(s, 'failing', run.id)).toEqual(expect.arrayContaining(['loading', "KeyError: 'id'"]));
+    expect((await textOf(s, 'failing', run.id)).join()).not.toContain('    at ');
     expect(runsOf('failing')).toHaveLength(2);
   });
 
@@ -189,7 +190,7 @@ describe.concurrent('a task that runs a DAG in Airflow', () => {
     await between.handle.cancel();
     expect(airflow.active('between')).toHaveLength(1);
     await own.startWorker();
-    await expect.poll(() => moved.task('t')).toMatchObject({ state: 'deferred', attempts: 2 });
+    await expect.poll(() => moved.task('t')).toMatchObject({ state: 'deferred', attempts: 2, message: null });
     airflow.end(await started('moved'), 'success');
     expect(await moved.outcome()).toMatchObject({ state: 'success' });
     expect((await textOf(own, 'moved', moved.id)).filter((line) => line === 'the run is running')).toHaveLength(1);

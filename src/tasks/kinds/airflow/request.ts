@@ -13,7 +13,7 @@ export interface Request {
   conf: JsonObject & { tidegate: Origin };
 }
 
-export type Origin = { dag: string; task: string; partition: string | null; events?: Json[] };
+type Origin = { dag: string; task: string; partition: string | null; events?: Json[] };
 
 export async function requestOf(settings: PlainAirflow, attempt: Attempt): Promise<Request> {
   const { dagId: dag, taskId, index, partition, logicalDate: tick, interval } = attempt.context;
