@@ -15,6 +15,7 @@ import { onTestFinished } from '../support/this-test.js';
 import { readerOf } from './reader.js';
 
 const [A, B] = ['s3://shop/a', 's3://shop/b'];
+const SEEDS = [7];
 const HOUR = 3_600_000_000;
 const ago = (micros) => ({ micros: Date.now() * 1000 - micros });
 const many = (count, make) => Array.from({ length: count }, (_, n) => make(n));
@@ -182,6 +183,35 @@ describe.concurrent.each(['v2', 'v1'])('the mirror of %s', (api) => {
     expect(await mirrorOf(table, { [A]: { since: 0 } }, third).poll()).toEqual([]);
   });
 
+  test.each(SEEDS)('commits in any order, also between pages, arrive once (seed %i)', async (seed) => {
+    let state = seed;
+    const below = (limit) => {
+      state = (state * 48_271) % 2_147_483_647;
+      return state % limit;
+    };
+    const table = Object.assign(await tableOf(api, { maximum: 6 }), { shufflesTies: true });
+    let mirror = mirrorOf(table);
+    await mirror.poll();
+    const [open, found] = [[], []];
+    const act = () => {
+      const event = table.begin(A);
+      open.push({ ...event, micros: [event.micros - below(5e6), open.at(-1)?.micros][below(4)] ?? event.micros });
+      if (below(10) === 0) open.pop();
+      while (open.length > 0 && below(2) === 0) table.commit(open.splice(below(open.length), 1)[0]);
+    };
+    table.onList = () => below(4) === 0 && act();
+    for (let round = 0; round < 6; round++) {
+      many(below(10), act);
+      if (below(3) === 0) mirror = mirrorOf(table, undefined, mirror);
+      found.push(...(await mirror.poll()));
+      expect(mirror.gaps).toEqual([]);
+    }
+    table.onList = () => {};
+    open.forEach(table.commit);
+    found.push(...(await mirror.poll()));
+    expect(found.sort()).toEqual(idsOf(table.events).sort());
+  });
+
   test('the beginning stays at the first deploy while Airflow refuses the login', async () => {
     const table = await tableOf(api);
     const refused = mirrorOf({ login: table.login.replace('stand-in', 'wrong') }, undefined, { deployedAt: 1000 });
@@ -247,6 +277,20 @@ describe.concurrent('assets', () => {
     entries[A].push({});
     await mirror.poll();
     expect([table.extrasOf(A).length, table.extrasOf(B).length]).toEqual([1, 0]);
+  });
+
+  test('after a request with no answer, even a new connection leaves Airflow time to commit', async () => {
+    const table = await tableOf('v2');
+    const options = { entries: { [A]: [{}] } };
+    const first = mirrorOf(table, { [A]: { send: true } }, options);
+    table.spoil(/POST .*events/, { status: 504 });
+    await first.poll();
+    const [place] = Object.values(first.memory.positions).filter(({ notBefore }) => notBefore);
+    for (const [notBefore, sent] of [[Date.now() + HOUR, 0], [Date.now(), 1]]) {
+      place.notBefore = notBefore;
+      await mirrorOf(table, { [A]: { send: true } }, { ...options, memory: first.memory }).poll();
+      expect(table.events).toHaveLength(sent);
+    }
   });
 
   test('an event that Airflow cannot list is reported, and comes when it can', async () => {

@@ -1,7 +1,7 @@
 import { PAGE_SIZE } from '../../../airflow/client/airflow.js';
 import { type AirflowEvent, type EventRow, eventPage, eventsSince } from '../../../airflow/client/events.js';
 import { LIMITS } from '../../../model/base/limits.js';
-import { backoff, HOUR, SECOND } from '../../../model/base/time.js';
+import { backoff, HOUR, MINUTE, SECOND } from '../../../model/base/time.js';
 import type { SourceGap } from '../../../model/watchers/source.js';
 import type { Link } from './link.js';
 import { emptyPosition, forgetIds, isUnread, markRead, type Position } from './position.js';
@@ -10,6 +10,8 @@ import { emptyPosition, forgetIds, isUnread, markRead, type Position } from './p
 export const PATIENCE = 10 * SECOND;
 /** How far a search goes back after a clean-up, which hides whether anything has committed late. */
 const AFTER_CLEAN_UP = 1000;
+/** A clean-up of exactly as many events as have committed late leaves the count right, so it also searches this often. */
+const SEARCH_EVERY = 10 * MINUTE;
 
 export interface Found {
   events: AirflowEvent[];
@@ -35,6 +37,7 @@ export async function presentPosition({ airflow, calling }: Link): Promise<Posit
 export class Follower {
   /** While Airflow counts events that it cannot list: how many, and when to search for them again. */
   unlisted?: { count: number; searches: number; next: number };
+  private searchAt = Date.now() + SEARCH_EVERY;
 
   constructor(
     private readonly link: Link,
@@ -50,6 +53,10 @@ export class Follower {
     const isSame = head?.micros === position.newest && !isUnread(position, head);
     const isAccountedFor = total === position.count + (this.unlisted?.count ?? 0);
     if (head ? !isSame : !isAccountedFor) yield* this.readNewer(head?.micros);
+    if (Date.now() >= this.searchAt) {
+      this.searchAt = Date.now() + SEARCH_EVERY;
+      yield* this.searchBack(total, AFTER_CLEAN_UP, () => false);
+    }
     if (total > position.count) return yield* this.findLate(total);
     this.unlisted = undefined;
     if (total === position.count) delete position.isGuess;

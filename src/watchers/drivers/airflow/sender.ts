@@ -5,7 +5,7 @@ import { isHeldBack } from '../../../model/assets/checks.js';
 import type { Entry } from '../../../model/assets/event.js';
 import { invalid, messageOf, show } from '../../../model/base/errors.js';
 import { type LogId, logTag } from '../../../model/base/ids.js';
-import type { JsonObject } from '../../../model/base/json.js';
+import { isEqual, type JsonObject } from '../../../model/base/json.js';
 import { backoff, HOUR, MINUTE, SECOND, SKEW } from '../../../model/base/time.js';
 import type { Batch, LogPlace, LogStretch } from '../../../model/watchers/source.js';
 import type { MirroredAsset } from './assets.js';
@@ -23,8 +23,12 @@ const AFTER_NO_ANSWER = 10 * SECOND;
 /** Up to this many logs are asked at each poll. Of more, it is those that report a change, and this many in turn. */
 const ASKED = 20;
 
-/** `sentAt` is Airflow's timestamp of the last event that was sent, in microseconds. */
-type Stored = LogPlace & { sentAt?: number };
+type Stored = LogPlace & {
+  /** Airflow's timestamp of the last event that was sent, in microseconds. */
+  sentAt?: number;
+  /** Set after a request with no answer. It is stored, because the same outage may well break the connection. */
+  notBefore?: number;
+};
 
 interface Outbox {
   asset: MirroredAsset;
@@ -71,7 +75,7 @@ export class Sender {
       const { epoch, seq, expired } = stretch;
       outbox.place = { ...(before.sentAt !== undefined && { sentAt: before.sentAt }), epoch, seq };
       await takeTurn(link, directory, outbox, stretch);
-      if ('seq' in before && before.epoch === epoch && before.seq === outbox.place.seq) continue;
+      if (isEqual(before, outbox.place)) continue;
       const message = `events of ${show(outbox.asset.uri)} expired before they could be sent to Airflow.`;
       const began = Date.now();
       yield {
@@ -90,6 +94,7 @@ export class Sender {
     const first = this.rota;
     this.rota = (first + ASKED) % Math.max(outboxes.length, 1);
     return outboxes.filter((outbox, index) => {
+      if (Date.now() < (outbox.place.notBefore ?? 0)) return false;
       if (outbox.failure) return Date.now() >= outbox.failure.retryAt;
       const [before, now] = [
         outbox.reported ?? ('seq' in outbox.place ? outbox.place.seq : 0),
@@ -137,8 +142,8 @@ async function takeTurn(link: Link, directory: AssetDirectory, outbox: Outbox, s
     link.calling.signal.throwIfAborted();
     const { status, mayHaveActed, retryAfter = 0 } = airflowFailureOf(error) ?? {};
     const count = (outbox.failure?.count ?? 0) + 1;
-    const isUnanswered = mayHaveActed && status !== 200 && status !== 500;
-    const wait = Math.max(backoff(count, SECOND / 2, MINUTE), retryAfter, isUnanswered ? AFTER_NO_ANSWER : 0);
+    if (mayHaveActed && status !== 200 && status !== 500) outbox.place.notBefore = Date.now() + AFTER_NO_ANSWER;
+    const wait = Math.max(backoff(count, SECOND / 2, MINUTE), retryAfter);
     const message = `event ${seq + 1} has not been sent to Airflow, and later ones wait for it: ${messageOf(error)}`;
     outbox.failure = { count, retryAt: Date.now() + wait, message };
   }
