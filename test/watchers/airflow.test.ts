@@ -286,7 +286,10 @@ describe.concurrent('assets', () => {
     table.spoil(/POST .*events/, { status: 504 });
     await first.poll();
     const [place] = Object.values(first.memory.positions).filter(({ notBefore }) => notBefore);
-    for (const [notBefore, sent] of [[Date.now() + HOUR, 0], [Date.now(), 1]]) {
+    for (const [notBefore, sent] of [
+      [Date.now() + HOUR, 0],
+      [Date.now(), 1],
+    ]) {
       place.notBefore = notBefore;
       await mirrorOf(table, { [A]: { send: true } }, { ...options, memory: first.memory }).poll();
       expect(table.events).toHaveLength(sent);

@@ -22,7 +22,7 @@ export interface AirflowEvent {
   createdRuns: { dag: string; run: string; startedAt: string | null; state: string | null }[];
 }
 
-export interface EventQuery extends Pick<CallOptions, 'signal' | 'retryFor'> {
+interface EventQuery extends Pick<CallOptions, 'signal' | 'retryFor'> {
   /** The id of the one asset to list. */
   asset?: number;
 }
