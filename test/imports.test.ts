@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join, posix, sep } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { execaNode } from 'execa';
+import { execa, execaNode } from 'execa';
 import { expect, test } from 'vitest';
 
 const root = fileURLToPath(new URL('..', import.meta.url));
@@ -206,4 +206,11 @@ test.each([
 ])('importing %s loads the worker package: %s', async (entry, loads) => {
   const { stdout } = await execaNode(join(root, 'test/support/loaded-packages.js'), [entry]);
   expect(JSON.parse(stdout).includes('@temporalio/worker')).toBe(loads);
+});
+
+test('the joined entry points share one copy of each module', async () => {
+  const script = `const [main, client] = await Promise.all([import('tidegate'), import('tidegate/client')]);
+    console.log(typeof main.TidegateError, main.TidegateError === client.TidegateError);`;
+  const { stdout } = await execa(process.execPath, ['--input-type=module', '-e', script], { cwd: root });
+  expect(stdout).toBe('function true');
 });
