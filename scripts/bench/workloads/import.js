@@ -22,12 +22,16 @@ function airflowOf(size) {
           timetable_summary: '0 6 * * *',
           next_dagrun_data_interval_start: NEXT_RUN,
           next_dagrun_data_interval_end: NEXT_RUN,
-          python: `DAG("dag_${n}", schedule="0 6 * * *", start_date=datetime(2026, 1, 1, tz="Europe/Paris"))\n${'step = Operator(task_id="step")\n'.repeat(100)}`,
         }
       : {
           timetable_summary: 'Asset',
           asset_expression: { all: [1, 2].map((back) => ({ asset: { uri: uriOf(n - back) } })) },
         };
+  const sourceOf = (n) =>
+    [
+      `with DAG("dag_${n}", params={"rows": 10}, start_date=datetime(2026, 1, 1, tz="Europe/Paris")):`,
+      ...Array(100).fill('    Operator(task_id="step")'),
+    ].join('\n');
   const facts = {
     owners: ['data'],
     tags: [{ name: 'bench' }],
@@ -35,7 +39,7 @@ function airflowOf(size) {
     params: { rows: { value: 10, schema: { type: 'integer' } } },
   };
   return {
-    dags: numbers.map((n) => ({ dag_id: `dag_${n}`, ...facts, ...triggerOf(n) })),
+    dags: numbers.map((n) => ({ dag_id: `dag_${n}`, python: sourceOf(n), ...facts, ...triggerOf(n) })),
     assets: numbers.map((n) => ({ id: n, uri: uriOf(n), producing_tasks: [{ dag_id: `dag_${n}` }] })),
   };
 }

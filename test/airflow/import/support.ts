@@ -17,7 +17,7 @@ export function dagOf({ id = 'd', next = undefined, python = undefined, ...rest 
   };
 }
 
-export function inventoryOf(dags, assets = []) {
+function inventoryOf(dags, assets = []) {
   return {
     ...{ version: '3.1.8', ids: dags.map(({ id }) => id), whole: true, dags, leftOut: [], brokenFiles: [] },
     assets: assets.map((asset, id) => ({ id, name: asset.uri, extra: {}, producers: [], aliases: [], ...asset })),

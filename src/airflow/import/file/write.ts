@@ -10,7 +10,7 @@ import { type Code, call, comment, field, format, list, literal, object, paragra
 import { endingsOf, Names } from './names.js';
 
 /** The name of the connection that the file uses. */
-export const CONNECTION = 'airflow';
+const CONNECTION = 'airflow';
 const TASK = 'run_in_airflow';
 
 const HEADER = `// Imported from Airflow by "tidegate import airflow". It is yours to edit.
