@@ -37,6 +37,7 @@ const PRINTS_FOR = {
   'wait-for-run': 'trigger, rerun',
   'watch-backfill': 'backfill',
   'print-logs': 'logs',
+  index: 'import',
 };
 
 const PRINTED_ARGUMENT = new Map(Object.entries({ printJson: 0, printMore: 0, answer: 1 }));
