@@ -25,7 +25,7 @@ const EVENTS_AFTER = 2 * SECOND;
 /** `printed` is the cause that the log suggests. `isOver` says that no container runs any more. */
 export type Outcome = (Exited | Failed) & { printed: string; isOver: boolean };
 
-export function podsPath(namespace: string): string {
+function podsPath(namespace: string): string {
   return `/api/v1/namespaces/${namespace}/pods`;
 }
 
