@@ -59,7 +59,13 @@ export async function withLease<T>(
       Math.min(left - grace - margin, LONGEST_TIMER),
     );
   };
-  const beat = async (): Promise<boolean> => {
+  // One at a time, or an older heartbeat could arrive last and bring back its details.
+  let beating = Promise.resolve(true);
+  const beat = (): Promise<boolean> => {
+    beating = beating.then(() => !isOver && beatNow());
+    return beating;
+  };
+  const beatNow = async (): Promise<boolean> => {
     clearTimeout(next);
     const [sentAt, every] = [performance.now(), pause()];
     const send = (): Promise<void> => temporal.client.activity.heartbeat(taskToken, details?.());

@@ -3,6 +3,7 @@ import type { Verdict } from '../../model/runs/attempt.js';
 import type { LogWriter } from '../logs/attempt-log.js';
 import { MemoryError } from '../processes/memory.js';
 import { ProcessError } from '../processes/task-process.js';
+import { RemoteFailure } from '../remote/shape.js';
 import { type Stop, TimeoutError } from '../scope.js';
 import type { Attempt } from './attempt.js';
 import { askPolicyAbout } from './policy.js';
@@ -49,6 +50,6 @@ function wasInterrupted(error: unknown): boolean {
 }
 
 function isUsers(error: unknown): error is Error {
-  const ours = [TidegateError, TimeoutError, ProcessError, MemoryError];
+  const ours = [TidegateError, TimeoutError, ProcessError, MemoryError, RemoteFailure];
   return error instanceof Error && !ours.some((type) => error instanceof type);
 }

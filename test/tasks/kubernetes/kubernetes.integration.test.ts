@@ -173,8 +173,9 @@ describe.concurrent('a pod', () => {
   });
 
   test.for(Object.keys(FAILURES))('names the cause and leaves nothing behind: %s', async (id) => {
-    const { error } = await s.tidegate.trigger(id, { wait: true });
+    const { error, id: run } = await s.tidegate.trigger(id, { wait: true });
     expect(error).toMatch(FAILURES[id][2]);
+    expect(JSON.stringify(await s.tidegate.logs(id, run))).not.toContain('at podError');
     expect(k.podsOf(id).filter(({ hasEnded }) => !hasEnded)).toEqual([]);
     await expect.poll(() => k.objectsOf(id)).toEqual(NOTHING);
   });
