@@ -6,6 +6,7 @@ import { captureExecutions, captureReadings } from './capture.js';
 import { writeCorpus } from './corpus.js';
 import { recordFolder } from './folder.js';
 import { HOST, leaksIn } from './leaks.js';
+import { remoteWork } from './remote.js';
 import { play } from './scenarios.js';
 import { scrubExecution, scrubFiles } from './scrub.js';
 import { openWorld, projectFile } from './world.js';
@@ -29,7 +30,7 @@ export async function record(target, atEnd) {
   const recorded = await recordFolder(home);
   console.error('Playing the scenarios');
   const world = await openWorld(atEnd);
-  await play(world);
+  await play(world, await remoteWork(atEnd));
   console.error('Reading the histories');
   const executions = (await captureExecutions(world.temporal)).map(scrubExecution);
   const readings = await captureReadings(world.tidegate);

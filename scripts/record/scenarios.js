@@ -241,8 +241,11 @@ async function deployAhead(w) {
   await w.tidegate.wait('ahead', 'waited');
 }
 
-/** @param {World} w */
-export async function play(w) {
+/**
+ * @param {World} w
+ * @param {Act} remoteWork
+ */
+export async function play(w, remoteWork) {
   const act = async (scenarios) => {
     const failures = [];
     const attempt = ([name, scenario]) =>
@@ -258,7 +261,7 @@ export async function play(w) {
   await outage(w);
   await w.launch('definitions.js');
   await act(afterTheEdit);
-  await act({ ...runControl, ...failingChecks, ...onCall });
+  await act({ ...runControl, ...failingChecks, ...onCall, ...remoteWork });
   await deployAhead(w);
   await longTrail(w);
   await w.turnOver('tidegate:board');

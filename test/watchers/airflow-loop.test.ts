@@ -1,9 +1,9 @@
 import { afterAll, expect, test } from 'vitest';
+import { startEventTable } from '../../scripts/airflow/stand-in-events.js';
 import { microsToIso } from '../../src/airflow/client/events.js';
 import { watcherProblems } from '../../src/cli/render/watchers.js';
 import { asset, dag, secrets } from '../../src/index.js';
 import { airflow } from '../../src/watchers/index.js';
-import { startEventTable } from '../airflow/event-table.js';
 import { recorder } from '../support/recorder.js';
 import { sharedStage } from '../support/stage.js';
 

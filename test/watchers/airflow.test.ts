@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { startEventTable } from '../../scripts/airflow/stand-in-events.js';
 import { checkProject } from '../../src/core/catalog/check.js';
 import { outlineOf } from '../../src/core/catalog/outline.js';
 import { compileProject } from '../../src/define/project.js';
@@ -10,7 +11,6 @@ import { packTroubles, unpackTroubles } from '../../src/model/watchers/troubles.
 import { matchKey } from '../../src/watchers/drivers/airflow/assets.js';
 import { emptyPosition, isUnread, markRead } from '../../src/watchers/drivers/airflow/position.js';
 import { airflow } from '../../src/watchers/index.js';
-import { startEventTable } from '../airflow/event-table.js';
 import { onTestFinished } from '../support/this-test.js';
 import { readerOf } from './reader.js';
 

@@ -1,5 +1,5 @@
-import { page, startStandIn } from '../../scripts/airflow/stand-in.js';
-import { microsToIso, toMicros } from '../../src/airflow/client/events.js';
+import { microsToIso, toMicros } from '../../dist/airflow/client/events.js';
+import { page, startStandIn } from './stand-in.js';
 
 /**
  * A stand-in with Airflow's tables of assets and events. As in Airflow 2, `v1` has no filter by time, and gives events
