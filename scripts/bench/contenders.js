@@ -3,6 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { findTemporalCli } from '../../dist/dev/temporal-cli.js';
 import { openAirflowRig } from './airflow/rig.js';
 import { SETUPS } from './airflow/setups.js';
+import { openPrefectRig } from './prefect/rig.js';
 import { HAS_PROC } from './processes.js';
 import { openRig } from './rig.js';
 
@@ -34,7 +35,7 @@ export async function measureTidegate(workloads, options) {
 
 /**
  * Measures those of `workloads` that Airflow can do, with each of its setups.
- * @param {import('./airflow/programs.js').Programs} programs
+ * @param {import('./peers/programs.js').Programs} programs
  * @param {import('./main.js').Workload[]} workloads
  * @param {import('./main.js').Options} options
  */
@@ -57,4 +58,27 @@ export async function measureAirflow(programs, workloads, options) {
     measured.push({ results, verdict, version: rig.version });
   }
   return measured;
+}
+
+/**
+ * Measures those of `workloads` that Prefect can do, as tuned Airflow is measured.
+ * @param {import('./peers/programs.js').Programs} programs
+ * @param {import('./main.js').Workload[]} workloads
+ * @param {import('./main.js').Options} options
+ */
+export async function measurePrefect(programs, workloads, options) {
+  const compared = workloads.filter(({ prefect }) => prefect);
+  console.error('Starting Prefect');
+  const rig = await openPrefectRig(
+    programs,
+    compared.flatMap(({ airflow }) => airflow.twins),
+  );
+  const results = new Map();
+  for (const { name, airflow } of compared) {
+    console.error(`Measuring ${name} on Prefect`);
+    results.set(name, await airflow.run(rig, options));
+  }
+  const verdict = `Prefect: all ${await rig.verify()} runs succeeded.`;
+  await rig.close();
+  return { results, verdict, version: rig.version };
 }

@@ -1,9 +1,9 @@
 import { cpus, totalmem } from 'node:os';
 import { parseArgs } from 'node:util';
-import { installPrograms } from './airflow/programs.js';
 import { end } from './cleanup.js';
-import { measureAirflow, measureTidegate } from './contenders.js';
+import { measureAirflow, measurePrefect, measureTidegate } from './contenders.js';
 import { BenchError } from './errors.js';
+import { installPrograms } from './peers/programs.js';
 import { table } from './table.js';
 import { backfill } from './workloads/backfill.js';
 import { backlog } from './workloads/backlog.js';
@@ -45,6 +45,7 @@ import { webhook } from './workloads/webhook.js';
  * @property {import('./airflow/server.js').Twin[]} airflow.twins
  * @property {(rig: import('./airflow/rig.js').AirflowRig, options: Options) => Promise<Record<string, number>>} airflow.run
  *   Returns the figures that the rows name in `versus`.
+ * @property {boolean} [prefect] Whether Prefect can do Airflow's work too.
  *
  * @typedef {{ quick: boolean }} Options
  */
@@ -84,34 +85,44 @@ const WORKLOADS = [
 function readArguments() {
   const names = WORKLOADS.map(({ name }) => name);
   try {
-    const options = { quick: { type: 'boolean', default: false }, airflow: { type: 'boolean', default: false } };
+    const flag = { type: 'boolean', default: false };
+    const options = { quick: flag, airflow: flag, prefect: flag };
     const { values, positionals } = parseArgs({ options, allowPositionals: true });
     const unknown = positionals.find((name) => !names.includes(name));
     if (unknown !== undefined) throw new Error(`There is no workload "${unknown}".`);
-    const compared = WORKLOADS.filter(({ airflow }) => airflow);
-    const unnamed = values.airflow ? [...compared, transitions] : WORKLOADS;
+    const peers = ['airflow', 'prefect'].filter((peer) => values[peer]);
+    const compared = WORKLOADS.filter((workload) => peers.some((peer) => workload[peer]));
+    const unnamed = peers.length > 0 ? [...compared, transitions] : WORKLOADS;
     const chosen = positionals.length === 0 ? unnamed : WORKLOADS.filter(({ name }) => positionals.includes(name));
-    if (values.airflow && !chosen.some(({ airflow }) => airflow)) {
-      throw new Error(`With --airflow, name at least one of: ${compared.map(({ name }) => name).join(', ')}.`);
+    for (const peer of peers.filter((each) => !chosen.some((workload) => workload[each]))) {
+      const able = compared.filter((workload) => workload[peer]).map(({ name }) => name);
+      throw new Error(`With --${peer}, name at least one of: ${able.join(', ')}.`);
     }
     return { chosen, ...values };
   } catch (error) {
-    throw new BenchError(`${error.message}\nUsage: npm run bench -- [--quick] [--airflow] [${names.join('] [')}]`);
+    throw new BenchError(
+      `${error.message}\nUsage: npm run bench -- [--quick] [--airflow] [--prefect] [${names.join('] [')}]`,
+    );
   }
 }
 
 async function main() {
-  const { chosen, quick, airflow } = readArguments();
-  const programs = airflow && (await installPrograms());
+  const { chosen, quick, airflow, prefect } = readArguments();
+  const programs = (airflow || prefect) && (await installPrograms({ airflow, prefect }));
   const ours = await measureTidegate(chosen, { quick });
-  const peers = programs ? await measureAirflow(programs, chosen, { quick }) : [];
+  const airflows = airflow ? await measureAirflow(programs, chosen, { quick }) : [];
+  const prefects = prefect ? [await measurePrefect(programs, chosen, { quick })] : [];
+  const peers = [...airflows, ...prefects];
 
   const [rows, tables] = [[], []];
   for (const [name, result] of ours.results) {
     if (typeof result === 'string') tables.push(result);
     else {
-      const figures = ({ figure }) => peers.map(({ results }) => results.get(name)[figure]);
-      rows.push(...result.map((row) => (airflow && row.versus ? { ...row, airflow: figures(row.versus) } : row)));
+      const figures = (measured, { versus }) =>
+        measured.flatMap(({ results }) => results.get(name)?.[versus?.figure] ?? []);
+      rows.push(
+        ...result.map((row) => ({ ...row, airflow: figures(airflows, row), prefect: figures(prefects, row)[0] })),
+      );
     }
   }
   if (rows.length > 0) tables.unshift(table(rows));

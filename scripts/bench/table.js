@@ -9,13 +9,15 @@
  * @property {number} [least] The least that `value` may be.
  * @property {{ figure: string, factor: number }} [versus] One of Airflow's figures, and how many times to beat it.
  * @property {number[]} [airflow] That figure with default and with tuned settings, if Airflow was measured.
+ * @property {number} [prefect] That figure, if Prefect was measured.
  */
 
 /** @param {Row} row */
-function cells({ label, unit, value, bare, target, limit, least, versus, airflow }) {
+function cells({ label, unit, value, bare, target, limit, least, versus, airflow, prefect }) {
   const figure = (n) => n?.toLocaleString('en-US', { maximumFractionDigits: n < 100 ? 1 : 0 }).concat(` ${unit}`);
   const ratio = bare && value / bare;
-  const factor = airflow && (unit.endsWith('/s') ? value / Math.max(...airflow) : Math.min(...airflow) / value);
+  const factorOver = (figures) => (unit.endsWith('/s') ? value / Math.max(...figures) : Math.min(...figures) / value);
+  const factor = airflow?.length ? factorOver(airflow) : undefined;
   const targets = [
     factor !== undefined && [`factor at least ${versus.factor}`, factor >= versus.factor],
     target !== undefined && [`ratio at most ${target}`, ratio <= target],
@@ -23,8 +25,14 @@ function cells({ label, unit, value, bare, target, limit, least, versus, airflow
     least !== undefined && [`at least ${figure(least)}`, value >= least],
   ].filter(Boolean);
   const verdicts = targets.map(([bound, isMet]) => `${bound}: ${isMet ? 'met' : 'MISSED'}`);
-  const peers = [airflow?.[0], airflow?.[1]].map(figure);
-  return [label, figure(value), figure(bare), ratio?.toFixed(2), ...peers, factor?.toFixed(2), verdicts.join('; ')];
+  const peers = [
+    figure(airflow?.[0]),
+    figure(airflow?.[1]),
+    factor?.toFixed(2),
+    figure(prefect),
+    prefect && factorOver([prefect]).toFixed(1),
+  ];
+  return [label, figure(value), figure(bare), ratio?.toFixed(2), ...peers, verdicts.join('; ')];
 }
 
 /**
@@ -48,6 +56,17 @@ export function markdown(head, body) {
  * @param {string} [baseline]
  */
 export function table(rows, baseline = 'Bare Temporal') {
-  const head = ['Workload', 'Tidegate', baseline, 'Ratio', 'Airflow', 'Airflow, tuned', 'Factor', 'Target'];
+  const head = [
+    'Workload',
+    'Tidegate',
+    baseline,
+    'Ratio',
+    'Airflow',
+    'Airflow, tuned',
+    'Factor',
+    'Prefect',
+    'Its factor',
+    'Target',
+  ];
   return markdown(head, rows.map(cells));
 }

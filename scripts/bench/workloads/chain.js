@@ -12,6 +12,7 @@ export const chain = {
       { label: `Chain of ${LENGTH} DAGs`, unit: 'ms', value: median(times), versus: { figure: 'time', factor: 3.5 } },
     ];
   },
+  prefect: true,
   airflow: {
     twins: dags.map(({ id }, index) => ({ id, on: uri(index), outlets: [uri(index + 1)] })),
     async run(rig, { quick }) {

@@ -19,6 +19,7 @@ export const latency = {
       versus: { figure, factor: 4 },
     }));
   },
+  prefect: true,
   airflow: {
     twins: [{ id: 'latency', on: URI }],
     async run(rig, { quick }) {

@@ -31,7 +31,7 @@ export async function startPostgres(prefix) {
   if (user) for (const path of [folder, passwordFile]) await chown(path, user.uid, user.gid);
   const bin = join(prefix, 'bin');
   const run = execa({ ...user, cwd: folder, extendEnv: false, env: { LC_ALL: 'C', PGPASSWORD: password } });
-  await run`${join(bin, 'initdb')} -D ${data} -U airflow -E UTF8 -A scram-sha-256 --pwfile ${passwordFile}`;
+  await run`${join(bin, 'initdb')} -D ${data} -U bench -E UTF8 -A scram-sha-256 --pwfile ${passwordFile}`;
 
   const [port] = await freePorts();
   const flags = Object.entries({ ...SETTINGS, port }).flatMap(([name, value]) => ['-c', `${name}=${value}`]);
@@ -46,12 +46,12 @@ export async function startPostgres(prefix) {
   /** The first row of the answer, as an object. */
   async function ask(sql) {
     const { stdout } =
-      await run`${join(bin, 'psql')} -XAt -U airflow -c ${`select row_to_json(answer) from (${sql}) answer`} ${`postgresql://${place}`}`;
+      await run`${join(bin, 'psql')} -XAt -U bench -c ${`select row_to_json(answer) from (${sql}) answer`} ${`postgresql://${place}`}`;
     return JSON.parse(stdout);
   }
   await until('PostgreSQL answers', async () => {
     if (server.exitCode !== null) throw new BenchError(`PostgreSQL did not start: ${(await server).stderr}`);
     return ask('select 1').then(Boolean, () => false);
   });
-  return { url: `postgresql://airflow:${password}@${place}`, ask, stop };
+  return { url: `postgresql://bench:${password}@${place}`, ask, stop };
 }

@@ -7,6 +7,9 @@ import { BenchError } from '../errors.js';
 
 export const isRoot = process.getuid?.() === 0;
 
+export const PREFECT_VERSION = '3.6.23';
+
+const PREFECT = { conda: [`prefect=${PREFECT_VERSION}`, 'sqlalchemy<2.1'] };
 const POSTGRES = { conda: 'postgresql=18' };
 
 const announce = (name) => () => console.error(`Installing ${name} from conda-forge`);
@@ -30,18 +33,22 @@ async function postgresForAnyone() {
 
 /** @typedef {Awaited<ReturnType<typeof installPrograms>>} Programs */
 
-/** The folders of Airflow and PostgreSQL. Any that are on PATH are passed over, as their versions are unknown. */
-export async function installPrograms() {
+/**
+ * The folders of PostgreSQL and of the chosen peers. Any that are on PATH are passed over, as their versions are unknown.
+ * @param {{ airflow: boolean, prefect: boolean }} chosen
+ */
+export async function installPrograms({ airflow, prefect }) {
   try {
     return {
       postgres: await (isRoot ? postgresForAnyone() : installed('postgresql-18', POSTGRES, announce('PostgreSQL'))),
-      airflow: await findAirflow(announce('Airflow')),
+      airflow: airflow && (await findAirflow(announce('Airflow'))),
+      prefect: prefect && (await installed(`prefect-${PREFECT_VERSION}`, PREFECT, announce('Prefect'))),
     };
   } catch (cause) {
     const message =
       cause.code === 'ENOENT' && cause.command?.startsWith('micromamba')
-        ? '--airflow needs micromamba, which is not on PATH. Install it (https://mamba.readthedocs.io), or leave out --airflow.'
-        : `Airflow and PostgreSQL could not be installed. Check that conda-forge can be reached.\n${cause.message}`;
+        ? '--airflow and --prefect need micromamba, which is not on PATH. Install it (https://mamba.readthedocs.io), or leave them out.'
+        : `A program could not be installed. Check that conda-forge can be reached.\n${cause.message}`;
     throw new BenchError(message, { cause });
   }
 }
