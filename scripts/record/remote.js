@@ -23,7 +23,7 @@ export async function remoteWork(atEnd) {
     TIDEGATE_CONN_EVENTS: table.login,
     KUBECONFIG: cluster.admin,
   });
-  const active = (dag) => until(`a run of ${dag} in Airflow`, () => airflow.active(dag)[0]);
+  const active = (dag) => until(`a run of ${dag} in Airflow`, async () => airflow.active(dag)[0]);
 
   return {
     async airflowRuns(w) {
@@ -39,7 +39,7 @@ export async function remoteWork(atEnd) {
     },
     async airflowEvents(w) {
       await w.publish('shared', { id: 'ours' });
-      await until('an event to reach Airflow', () => table.extrasOf(SHARED).length > 0);
+      await until('an event to reach Airflow', async () => table.extrasOf(SHARED).length > 0);
       table.add(SHARED, { extra: { rows: 2 }, dag: 'load' });
       await until('an event to be mirrored', async () => (await w.tidegate.events('shared')).length > 1);
     },
