@@ -26,7 +26,11 @@ test.each([
   ['https://tok@h/', { base: 'https://h', credentials: { token: 'tok' } }],
 ])('the address %s', (text, address) => expect(toAirflowAddress(text)).toEqual(address));
 
-test.each(['localhost:8080', 'postgres://h/db', 'https://me:hunter/2@h'])('%s is refused, and not shown', (text) => {
+test.each([
+  'localhost:8080',
+  'postgres://h/db',
+  ...['me:hunter/2', 'me:12/x', 'me:#x', 'me:p@ss/x', 'to/ken'].map((login) => `https://${login}@h`),
+])('%s is refused, and not shown', (text) => {
   expect(() => toAirflowAddress(text)).toThrow(/^Airflow's address must be a URL that starts with [^@]*%23\.$/);
 });
 
