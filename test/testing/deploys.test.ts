@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { firstStep } from '../../src/cli/render/welcome.js';
 import { CatalogIndex } from '../../src/core/catalog/catalog-index.js';
 import { acceptProposal, emptyCatalog } from '../../src/core/catalog/fold.js';
 import { outlineOf } from '../../src/core/catalog/outline.js';
@@ -6,6 +7,7 @@ import { planDeploy } from '../../src/core/catalog/plan.js';
 import { compileProject } from '../../src/define/project.js';
 import { all, asset, cron, dag } from '../../src/index.js';
 import { simulate } from '../../src/testing/index.js';
+import { airflow } from '../../src/watchers/index.js';
 
 const [a, b, c] = ['a', 'b', 'c'].map((name) => asset(`s3://t/${name}`, { name }));
 const job = (id, options, outlets = []) => dag(id, options, (d) => d.task('t', { outlets }, () => {}));
@@ -247,4 +249,16 @@ test('startPaused holds only for the first deploy', () => {
   sim.deploy([job('d', { on: a, startPaused: true, maxActiveRuns: 2 })]);
   sim.publish(a);
   expect(seqs(sim)).toEqual([[1], [2]]);
+});
+
+test('why does not blame a paused producer whose events a watcher brings, and dev does not suggest to trigger it', () => {
+  const mirrored = asset('mirrored', { watch: airflow({ connection: 'airflow' }) });
+  const dags = [job('load', { startPaused: true }, [mirrored]), job('report', { on: mirrored })];
+  expect(simulate(dags, { now }).why('report')).toMatchObject({
+    summary: 'Waiting for mirrored.',
+    holds: [],
+    notes: ['dag "load", which produces mirrored, is paused, but a watcher can also bring the events'],
+  });
+  expect(firstStep(compileProject('p', dags).spec)).toBeUndefined();
+  expect(firstStep(compileProject('p', [...dags, job('manual', {})]).spec)).toBe('trigger manual');
 });

@@ -47,7 +47,7 @@ export function welcomeLines({ file, server, deployment, url, metrics, dataDir, 
 }
 
 /** A command that sets the project going: an event for an asset that nothing produces, or else a manual run. */
-function firstStep({ dags, logs, watchers }: ProjectSpec): string | undefined {
+export function firstStep({ dags, logs, watchers }: ProjectSpec): string | undefined {
   const produced = new Set([...dags.flatMap(outletsOf), ...watchers.flatMap((watcher) => watcher.logs)]);
   const awaited = new Set(dags.flatMap((dag) => dag.inputs.map(({ log }) => log)));
   for (const spec of logs.filter(({ log }) => awaited.has(log) && !produced.has(log) && !isAlias(log))) {
@@ -56,7 +56,8 @@ function firstStep({ dags, logs, watchers }: ProjectSpec): string | undefined {
     const flag = Object.keys(extra).length > 0 ? ` --extra ${shellWord(JSON.stringify(extra))}` : '';
     return `publish ${shellWord(labelOf(spec))}${flag}`;
   }
-  const manual = dags.find(({ condition }) => condition === null);
+  // The run of a paused DAG would wait, and start when somebody resumes the DAG long afterwards.
+  const manual = dags.find(({ condition, startPaused }) => condition === null && !startPaused);
   return manual && `trigger ${shellWord(manual.id)}`;
 }
 

@@ -11,6 +11,8 @@ export class CatalogIndex {
   readonly dags = new Map<string, DagOutline & { project: string }>();
   /** The logs that a DAG has as an outlet, or that a watcher feeds. */
   readonly produced = new Set<LogId>();
+  /** The logs that a watcher feeds. */
+  readonly watched = new Set<LogId>();
   private readonly unproduced: Set<LogId>;
   private readonly retiring: string[];
   private readonly formerIds = new Map<string, string>();
@@ -29,7 +31,9 @@ export class CatalogIndex {
         if (spec.name !== undefined) this.names.set(spec.name, spec.log);
         if (outlets.has(spec.log)) produced.push(spec);
       }
-      for (const log of [...outlets, ...(project.watchers ?? []).flatMap(({ logs }) => logs)]) this.produced.add(log);
+      const watched = (project.watchers ?? []).flatMap(({ logs }) => logs);
+      for (const log of watched) this.watched.add(log);
+      for (const log of [...outlets, ...watched]) this.produced.add(log);
       for (const { dag, formerly } of project.renames ?? []) this.formerIds.set(dag, formerly);
       for (const dag of project.dags) {
         this.dags.set(dag.id, { ...dag, project: project.name });

@@ -51,15 +51,22 @@ export function withProducers(
   const causes = inputs.flatMap((input) =>
     (index.hasLostProducer(input.log) ? [null] : index.producersOf(input.log)).map((id) => ({ id, input })),
   );
-  const troubles = [...groupBy(causes, ({ id }) => id)].flatMap(([id, group]) => {
-    const names = fewOrOne(group.map(({ input }) => labelOf(input)));
-    if (id === null) return names.map((name) => `no DAG or watcher produces ${name} any more`);
-    const state = states.get(id);
-    const trouble = state && troubleOf(state);
-    return trouble ? names.map((name) => `dag ${show(id)}, which produces ${name}, ${trouble}`) : [];
-  });
+  const sentences = (chosen: typeof causes): string[] =>
+    [...groupBy(chosen, ({ id }) => id)].flatMap(([id, group]) => {
+      const names = fewOrOne(group.map(({ input }) => labelOf(input)));
+      if (id === null) return names.map((name) => `no DAG or watcher produces ${name} any more`);
+      const state = states.get(id);
+      const trouble = state && troubleOf(state);
+      return trouble ? names.map((name) => `dag ${show(id)}, which produces ${name}, ${trouble}`) : [];
+    });
+  // A DAG that has not moved from Airflow is paused here, while a watcher brings its events.
+  const isHarmless = ({ id, input }: (typeof causes)[number]): boolean =>
+    id !== null && states.get(id)?.state === 'paused' && index.watched.has(input.log);
+  const troubles = sentences(causes.filter((cause) => !isHarmless(cause)));
+  const notes = sentences(causes.filter(isHarmless)).map((text) => `${text}, but a watcher can also bring the events`);
   return {
     ...why,
+    ...(notes.length > 0 && { notes: [...(why.notes ?? []), ...notes] }),
     summary: troubles[0] ? `${why.summary} But ${troubles[0]}.` : why.summary,
     holds: [...why.holds, ...troubles.map((message): Hold => ({ kind: 'producer', message, until: null }))],
     ...(external.length > 0 && {
