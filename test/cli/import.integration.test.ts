@@ -41,7 +41,7 @@ test('a file is replaced only with --force, and the report ends with what to do 
   const report = await cli.ok(`${command} --force`);
   expect(report).toMatch(/^Wrote 1 DAG and 0 assets to dags.ts.*Not imported\n {2}old\n.*stale.*\n {2}broken.py\n/s);
   expect(report).toMatch(
-    /Not translated\n {2}loop\n.*@continuous.*behave differently.*ctx\.ds.*Next\n.*tidegate resume DAG$/s,
+    /Not translated\n {2}loop\n.*@continuous.*behave differently.*ctx\.ds.*Next\n.*discard DAG.*--mark-done.*schedule=None.*tidegate resume DAG$/s,
   );
   expect(report + read('dags.ts')).not.toContain('stand-in-password');
   expect(await cli.json(`${command} --out new/again.ts`)).toMatchObject({ file: 'new/again.ts', dags: ['loop'] });

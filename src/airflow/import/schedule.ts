@@ -139,7 +139,7 @@ function dataIntervalOf(grid: ScheduleSpec, { start, end }: Interval, dag: Airfl
 function fromNextRun(schedule: ScheduleSpec, next: Interval, notes: Note[]): ScheduleSpec {
   notes.push(
     differs(
-      'When you resume it, it runs every tick since start. Move start past the runs that Airflow has made by then.',
+      'When you resume it, it runs every tick since start. First mark those that Airflow has run, with backfill --mark-done.',
     ),
   );
   if (schedule.start !== undefined && tickAfter(schedule, schedule.start - 1) === next.end) return schedule;

@@ -15,10 +15,18 @@ export interface Translation {
   notes: Note[];
 }
 
+/** Airflow's API does not list an asset's watchers, and Airflow 2 has none. */
+const UNPRODUCED =
+  'It has an input that no DAG updates. If an AssetWatcher does, give the asset a watcher here when you move this DAG: Airflow stops its own once no unpaused DAG is scheduled on the asset.';
+
 export function translate(inventory: Inventory, assumedZone?: string): Translation {
   const index = indexAssets(inventory.assets);
   const context = { assets: index, ids: new Set(inventory.ids), assumedZone };
+  const produced = new Set([...index.outlets.values(), ...index.aliased.values()].flat());
   const described = inventory.dags.map((dag) => describeDag(dag, context));
+  for (const { on, notes } of inventory.version.startsWith('2.') ? [] : described) {
+    if (leavesIn(on).some((leaf) => leaf.kind === 'asset' && !produced.has(leaf.uri))) notes.push(differs(UNPRODUCED));
+  }
   const leaves = described.flatMap(({ on }) => leavesIn(on));
   const uris = distinct([
     ...(inventory.whole ? index.byUri.keys() : []),

@@ -143,3 +143,9 @@ test('what is over a limit is cut, with a note', () => {
   expect([spec.docs.at(-1), spec.tags.length, spec.maxActiveRuns, spec.owner]).toEqual(['…', 100, 500, 'a, b']);
   expect(notes).toMatch(/lowered to 500.*joined.*first 100 tags.*doc_md is cut short/s);
 });
+
+test('a DAG gets a note if an AssetWatcher, which stops when the DAG moves, may be what updates its input', () => {
+  const consumer = dagOf({ timetable: 'Asset', expression: 's3://t/inbox' });
+  expect(imported([consumer], [{ uri: 's3://t/inbox' }]).notes).toContain('AssetWatcher');
+  expect(imported([consumer], [{ uri: 's3://t/inbox', producers: ['load'] }]).notes).not.toContain('AssetWatcher');
+});

@@ -7,6 +7,7 @@ import { clientSuite } from './client.suite.js';
 import { compareSuite } from './compare.suite.js';
 import { importSuite } from './import.suite.js';
 import { mirrorSuite } from './mirror.suite.js';
+import { movingSuite } from './moving.suite.js';
 import { tasksSuite } from './tasks.suite.js';
 
 const folder = new URL('dags/', import.meta.url);
@@ -26,3 +27,4 @@ describe('compare', () => compareSuite(() => airflow));
 describe('import', () => importSuite(() => airflow));
 describe('tasks', () => tasksSuite(() => airflow));
 describe('mirror', () => mirrorSuite(() => airflow));
+describe('moving', () => movingSuite(() => airflow));

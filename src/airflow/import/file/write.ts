@@ -17,7 +17,8 @@ const HEADER = `// Imported from Airflow by "tidegate import airflow". It is you
 //
 // Each asset mirrors its events from Airflow. Each DAG starts paused, and its one task runs the original in Airflow.
 // The outlets are optional: they show who updates an asset, while the events come from the mirror, and so only once.
-// Before you resume a DAG, give the original schedule=None in Airflow, and leave it unpaused there.`;
+// A paused DAG collects the events that Airflow runs, and would run them again. Before you resume one, follow the guide
+// "Moving from Airflow": discard those events, give the original schedule=None, and leave it unpaused there.`;
 
 const LABELS: Record<Note['kind'], string> = { untranslated: 'Not translated:', differs: 'Note:' };
 

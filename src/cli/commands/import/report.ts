@@ -28,6 +28,14 @@ const FOR_ALL_DAGS = [
   'Tasks, retries, pools, timeouts and callbacks stay in Airflow, with the original.',
 ];
 
+const MOVING = [
+  '  4. Move one DAG at a time, as the guide "Moving from Airflow" describes. The order matters:',
+  '     a. Right after a run in Airflow, drop the events that it has run, or they run again: tidegate discard DAG',
+  '        With catchup, mark its ticks too: tidegate backfill DAG --from FIRST --to LAST --mark-done',
+  '     b. Pause the original at once, give it schedule=None, and then unpause it.',
+  '     c. Let Tidegate start it: tidegate resume DAG',
+];
+
 export function reportOf(
   url: string,
   file: string | null,
@@ -96,8 +104,6 @@ function nextSteps(file: string, url: string, hasDags: boolean): string[] {
     `  1. Read the comments in the file, and check it: ${commandLine('check', file)}`,
     `  2. Give Tidegate a login with Airflow's role User: export TIDEGATE_CONN_AIRFLOW=${connection}`,
     `  3. Watch Airflow's events arrive, while every DAG is paused: ${commandLine('dev', file)}`,
-    ...(hasDags
-      ? ['  4. To move a DAG, give the original schedule=None and leave it unpaused. Then: tidegate resume DAG']
-      : []),
+    ...(hasDags ? MOVING : []),
   ];
 }
