@@ -1,7 +1,7 @@
 import { unescape as unquote } from 'node:querystring';
 import { invalid } from '../../model/base/errors.js';
 
-export type Credentials = { token: string } | { username: string; password: string };
+type Credentials = { token: string } | { username: string; password: string };
 
 export interface AirflowAddress {
   /** Where Airflow's web UI is, with no credentials and no slash at the end. */

@@ -3,7 +3,7 @@ import { groupBy } from '../base/groups.js';
 import { firstWhere } from '../base/sorted.js';
 import type { DagHistory, PastEvent, PastRun, Replay } from './history.js';
 
-export interface Stranding {
+interface Stranding {
   event: PastEvent;
   /** The run that Airflow created after the event had come, and without it. */
   leftOutOf: PastRun;
