@@ -28,8 +28,9 @@ export function outcomesOf(run: RunState): TaskOutcome[] {
 }
 
 /** Any rerun goes on with the tasks that had not ended. Work that must not repeat has to be asked for, as a failure has. */
-function mayHaveWorked({ node: { spec }, state }: Instance): boolean {
-  return spec.onWorkerLost === 'fail' && !spec.waits && state === 'running';
+function mayHaveWorked({ node: { spec }, state, remote }: Instance): boolean {
+  const isAtWork = state === 'running' || (state === 'deferred' && remote !== undefined);
+  return spec.onWorkerLost === 'fail' && !spec.waits && isAtWork;
 }
 
 export type KeptResult = Pick<TaskOutcome, 'result' | 'numberTypes' | 'held'>;

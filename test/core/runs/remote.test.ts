@@ -2,6 +2,7 @@ import { expect, test } from 'vitest';
 import { beginAttempt, concludeAttempt } from '../../../src/core/runs/attempts.js';
 import { endOfAttachment, recordRemote, recordStop, remoteTimesOutAt } from '../../../src/core/runs/control/remote.js';
 import { beginRun } from '../../../src/core/runs/graph.js';
+import { outcomesOf } from '../../../src/core/runs/rerun.js';
 import { newRun } from '../../../src/core/runs/state.js';
 import { unfinishedOf } from '../../../src/core/runs/unfinished.js';
 import { failed } from '../../../src/model/runs/attempt.js';
@@ -59,4 +60,16 @@ test('a rerun takes over only work that may still be running, in order to stop i
   expect(unfinishedOf(state)[0].remote).toMatchObject({ ref: 'job', state: 'abandoned' });
   recordStop(state, task, { state: 'success', result: false, emissions: [] }, 0);
   expect(unfinishedOf(state)[0].remote).toBeUndefined();
+});
+
+test.each([
+  ['fail', 'failed'],
+  [undefined, 'deferred'],
+])('with onWorkerLost %s, work that was under way in a terminated run counts as %s', (onWorkerLost, counted) => {
+  const { state, task, tell } = oneTask(0);
+  task.node.spec.onWorkerLost = onWorkerLost;
+  beginAttempt(state, task, 0);
+  task.isAttached = true;
+  tell(1, 0);
+  expect(outcomesOf(state)[0].state).toBe(counted);
 });
