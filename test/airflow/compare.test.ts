@@ -144,6 +144,18 @@ test.each([
   expect(found.later.most).toBeLessThanOrEqual(2000);
 });
 
+test('an event that came during a pause is not stranded by a run that was cleared afterwards', () => {
+  const found = compare(
+    'a',
+    [
+      ['a', 0, 'r1'],
+      ['a', 1000],
+    ],
+    { r1: [0, 9000, 9060] },
+  );
+  expect(found).toMatchObject({ stranded: [], unknown: [expect.stringMatching(/may have been paused/)] });
+});
+
 /** A scheduler with one slot that looks once a second. With `strands`, a run takes only up to the first event that waited. */
 function scheduled(times, duration, strands) {
   const events = times.map((time) => ['a', time]);

@@ -37,6 +37,11 @@ export function findingsOf({ events, runs }: DagHistory, { starts }: Replay, now
   const byId = new Map(onAssets.map((run) => [run.id, run]));
   const newestTaken = events.findLast(({ run }) => run !== undefined)?.at ?? Number.NEGATIVE_INFINITY;
 
+  const ends = runs.flatMap(({ endedAt }) => endedAt ?? []).sort((a, b) => a - b);
+  // A run that was created long after it was due and a slot had come free may have been cleared.
+  const isPrompt = ({ dueAt, createdAt }: PastRun): boolean =>
+    createdAt - Math.max(dueAt, ends[firstWhere(ends, (end) => end > createdAt) - 1] ?? dueAt) <= UNEXPLAINED_WAIT;
+
   const stranded: Stranding[] = [];
   const waited: PastEvent[] = [];
   const runless: PastEvent[] = [];
@@ -53,7 +58,7 @@ export function findingsOf({ events, runs }: DagHistory, { starts }: Replay, now
     const next = kept[firstWhere(kept, ({ createdAt }) => createdAt > event.at)];
     // An event that was committed just as a run was created is left out too, but it starts the next run by itself.
     const isStranded = next && (takenBy ? next.dueAt < takenBy.dueAt && next.createdAt < waitedUntil : !event.isQueued);
-    if (isStranded) stranded.push({ event, leftOutOf: next, takenBy, simulatedAt });
+    if (isStranded && isPrompt(next)) stranded.push({ event, leftOutOf: next, takenBy, simulatedAt });
     else if (waitedUntil - simulatedAt > UNEXPLAINED_WAIT) waited.push(event);
   }
   // Under `all`, the other inputs' events wait along with a stranded one.
