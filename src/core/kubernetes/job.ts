@@ -199,7 +199,13 @@ class Vault {
           n % 2 === 0 && part !== '' && this.finder.isLikely(part, name) ? this.refer(part, moved) : part,
         )
         .join('');
-    const [command, args] = [container.command, container.args].map((list) => list?.map((word) => hide(word)));
+    const [command, args] = [container.command, container.args].map((list) =>
+      list
+        ?.map(String)
+        .map((word, n, words) =>
+          !REFERENCE.test(word) && this.isSecretWord(words, n) ? this.refer(word, moved) : hide(word),
+        ),
+    );
     const env = (container.env ?? []).map((each) =>
       each.value === undefined || each.value === null ? each : { ...each, value: hide(each.value, each.name) },
     );

@@ -54,6 +54,8 @@ test.each([
   [{ env: { DB: 'postgres://app:zq1@db/x' } }],
   [{ command: ['load', '--password', 'zq1'] }],
   [{ args: ['--api-key=zq1'] }],
+  [{ template: { spec: { containers: [{ name: 'main', args: ['--password', 'zq1'] }] } } }],
+  [{ template: { spec: { initContainers: [{ name: 'init', image: 'i', command: ['get', '--api-key=zq1'] }] } } }],
 ])('a secret that is too short to mask stays out of the Job: %j', (options) => {
   const { text, secrets } = build(options);
   expect(text).not.toContain('zq1');
