@@ -41,6 +41,8 @@ export async function standInWithRuns(api, dags) {
     });
     app.post('/dags/:dag/dagRuns', async (c) => {
       const run = { ...(await c.req.json()), dag_id: c.req.param('dag'), state: 'running', end_date: null, starts: 1 };
+      if (Boolean(run.data_interval_start) !== Boolean(run.data_interval_end))
+        return c.json({ detail: 'a data interval needs a start and an end' }, 400);
       if (api === 'v1' && !run.logical_date) return c.json({ detail: 'logical_date may not be null' }, 400);
       const clashes = ({ dag_id, dag_run_id, logical_date }) =>
         dag_id === run.dag_id && (dag_run_id === run.dag_run_id || (logical_date && logical_date === run.logical_date));
@@ -55,17 +57,19 @@ export async function standInWithRuns(api, dags) {
     );
     app.patch(
       path,
-      onRun(async (c, run) => c.json(end(run, (await c.req.json()).state))),
-    );
-    app.delete(
-      path,
-      onRun((c, run) => runs.splice(runs.indexOf(run), 1) && c.body(null, 204)),
+      onRun(async (c, run) => {
+        for (const task of run.tasks ?? []) if (task.state === 'running') task.state = 'failed';
+        return c.json(end(run, (await c.req.json()).state));
+      }),
     );
     app.post(
       `${path}/clear`,
-      onRun((c, run) =>
-        c.json(Object.assign(run, { state: 'running', end_date: null, starts: run.starts + 1, tasks: undefined })),
-      ),
+      onRun(async (c, run) => {
+        if ((await c.req.json()).dry_run !== false) return c.json({ task_instances: [] });
+        return c.json(
+          Object.assign(run, { state: 'running', end_date: null, starts: run.starts + 1, tasks: undefined }),
+        );
+      }),
     );
     app.get(
       `${path}/taskInstances`,

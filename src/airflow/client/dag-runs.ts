@@ -45,7 +45,13 @@ export interface DagStatus {
   schedule?: string;
 }
 
-const taskSchema = z.object({ task_id: z.string(), map_index: z.int().nullish(), try_number: z.int(), state: text });
+const taskSchema = z.object({
+  task_id: z.string(),
+  map_index: z.int().nullish(),
+  try_number: z.int(),
+  state: text,
+  end_date: text,
+});
 export type TaskInstance = z.infer<typeof taskSchema>;
 
 export interface NewRun {
@@ -120,10 +126,6 @@ export class DagRuns {
   /** Has all the tasks of a run done again. A repeat could have them done twice, so none is sent. */
   clear(dag: string, id: string, signal: AbortSignal): Promise<unknown> {
     return this.send('POST', at`/dags/${dag}/dagRuns/${id}/clear`, { dry_run: false }, signal, false);
-  }
-
-  delete(dag: string, id: string, signal: AbortSignal): Promise<unknown> {
-    return this.send('DELETE', at`/dags/${dag}/dagRuns/${id}`, undefined, signal, true).catch(ifGone);
   }
 
   /** Airflow fails the tasks that are running, skips those that are not, and still runs the teardowns. */

@@ -17,14 +17,14 @@ export function obstacleOf(status: DagStatus | undefined): { is: string; remedy:
 
 /**
  * What to do about the run that has the logical date already. Clearing keeps its tries, but also its conf and its
- * interval, so a run that differs in those is replaced.
+ * interval, so a run that differs in those is kept as it is, and another is made beside it.
  */
 export function wayAround(
   existing: DagRun,
   { logicalDate, interval, conf }: Request,
   mayRepeatAny: boolean,
   link: string,
-): 'clear' | 'replace' {
+): 'clear' | 'beside' {
   const { tidegate: found, ...params } = existing.conf ?? {};
   const origin = isRecord(found) ? found : {};
   const { tidegate: own, ...wanted } = conf;
@@ -45,5 +45,5 @@ export function wayAround(
     canonical([params, origin.events ?? []]) === canonical([wanted, own.events ?? []]) &&
     (!interval ||
       times(interval.start, interval.end) === times(existing.data_interval_start, existing.data_interval_end));
-  return isSame ? 'clear' : 'replace';
+  return isSame ? 'clear' : 'beside';
 }

@@ -30,12 +30,14 @@ const airflowRun: RemoteKind<Settings, RunRef, string> = {
   async open(ref, attempt) {
     const site = await siteOf(attempt, ref.connection);
     const link = linkTo(site, ref);
+    // An earlier order to stop may have been carried out in part.
+    let stops = attempt.input.stopsRemote ? (attempt.input.handedBack ?? 1) - 1 : 0;
     return {
       what: `the run ${show(ref.id)} of the Airflow DAG ${show(ref.dag)}`,
       link,
       submit: async ({ request }) => submit(site, ref, await request(), attempt),
       watch: (watch) => follow(site, ref, watch, attempt).then(() => ({ id: ref.id, link })),
-      stop: () => stop(site, ref, attempt.signal),
+      stop: () => stop(site, ref, stops++ > 0, attempt.signal),
       mayPass: (error) => airflowFailureOf(error)?.transient === true,
     };
   },
@@ -64,9 +66,10 @@ async function locate(settings: Settings, name: string, attempt: Attempt): Promi
   const existing = request.logicalDate === null ? undefined : await site.runs.onDate(dag, request.logicalDate, signal);
   if (!existing) return ref;
   const theirs = { ...ref, id: existing.dag_run_id };
-  return wayAround(existing, request, existingRun === 'repeat', linkTo(site, theirs)) === 'clear'
-    ? { ...theirs, clears: { endedAt: existing.end_date ?? null } }
-    : { ...ref, replaces: theirs.id };
+  if (wayAround(existing, request, existingRun === 'repeat', linkTo(site, theirs)) === 'clear')
+    return { ...theirs, clears: { endedAt: existing.end_date ?? null } };
+  const { data_interval_start: start, data_interval_end: end } = existing;
+  return { ...ref, beside: { id: theirs.id, interval: start && end ? { start, end } : null } };
 }
 
 /** A person who asks for a run wants it besides those of a schedule. A rerun of a tick or of events still stands for them. */

@@ -5,7 +5,7 @@ import { show } from '../../../model/base/errors.js';
 import type { Attempt } from '../../attempts/attempt.js';
 import { readConnection } from '../../remote/connection.js';
 
-/** Where a task's run in Airflow is, and what must happen to the run that had its logical date. */
+/** Where a task's run in Airflow is, and how it stands to the run that had its logical date. */
 export type RunRef = {
   connection: string;
   api: 'v1' | 'v2';
@@ -13,8 +13,8 @@ export type RunRef = {
   id: string;
   /** The run exists and is to be cleared. This is when it had ended, which clearing changes. */
   clears?: { endedAt: string | null };
-  /** The id of the run to delete first. */
-  replaces?: string;
+  /** The run that has the logical date with other inputs, and its data interval. */
+  beside?: { id: string; interval: { start: string; end: string } | null };
 };
 
 /** What the tasks of a worker share of one Airflow. */

@@ -16,12 +16,14 @@ const CLEARS = 5;
 /** Has Airflow begin the run, unless an earlier call has. */
 export async function submit(site: Site, ref: RunRef, request: Request, attempt: Attempt): Promise<void> {
   const { runs } = site;
-  const { dag, id, clears, replaces } = ref;
+  const { dag, id, clears, beside } = ref;
   const { log, signal } = attempt;
   if (clears) return clear(site, ref, attempt);
-  if (replaces !== undefined) {
-    log.write('warn', `Airflow's run ${replaces} has this logical date with other inputs, so it is deleted`);
-    await runs.delete(dag, replaces, signal);
+  if (beside) {
+    log.write(
+      'warn',
+      `Airflow's run ${beside.id} has this logical date with other inputs. It is kept, and the new run's logical date is within the same second. A task with depends_on_past waits until it is a success in the kept run.`,
+    );
   }
   for (let tries = 1; ; tries++) {
     try {
@@ -32,7 +34,7 @@ export async function submit(site: Site, ref: RunRef, request: Request, attempt:
       if (status < 400 || transient) throw error;
       // An earlier request may have arrived, whatever Airflow says of this one.
       if (await runs.read(dag, id, signal)) return;
-      if (status === 409 && request.logicalDate === null && tries < DATES) continue;
+      if (status === 409 && (request.logicalDate === null || beside) && tries < DATES) continue;
       throw new RemoteFailure(refusalOf(error, status, request), 'AirflowError');
     }
   }
@@ -60,19 +62,17 @@ function refusalOf(error: unknown, status: number, { logicalDate }: Request): st
   return status === 400 ? `${messageOf(error)} Check the task's conf against the DAG's params.` : messageOf(error);
 }
 
-function bodyOf(
-  { api, id }: RunRef,
-  { logicalDate, interval, conf }: Request,
-  { input }: Attempt,
-  tries: number,
-): NewRun {
+function bodyOf({ api, id, beside }: RunRef, request: Request, { input }: Attempt, tries: number): NewRun {
+  const { logicalDate, conf } = request;
+  const interval = request.interval ?? beside?.interval;
   const { run } = input;
   // Airflow 3 gives its own runs on events no date either. Any other DAG may count on "ds", and an interval needs a date.
   const needsNoDate = api === 'v2' && run.taken.length > 0 && !interval;
-  const near = interval ? Date.parse(interval.start) : (run.firstDueAt ?? run.dueAt);
+  const given = logicalDate ?? interval?.start;
+  const unused = unusedDate(given ? Date.parse(given) : (run.firstDueAt ?? run.dueAt), `${id} ${tries}`);
   return {
     dag_run_id: id,
-    logical_date: logicalDate ?? (needsNoDate ? null : unusedDate(near, `${id} ${tries}`)),
+    logical_date: beside ? unused : (logicalDate ?? (needsNoDate ? null : unused)),
     ...(interval && { data_interval_start: interval.start, data_interval_end: interval.end }),
     conf,
     note: `Started by task ${conf.tidegate.task} of run ${run.id} of Tidegate's DAG ${run.dag}.`,

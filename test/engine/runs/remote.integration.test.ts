@@ -45,6 +45,8 @@ describe.concurrent('a task that runs a DAG in Airflow', () => {
     calling('dated', {}, daily),
     calling('taken', {}, daily),
     calling('repeated', { existingRun: 'repeat', conf: { full: true } }, daily),
+    calling('changed', { retries: 1, conf: (ctx) => ({ attempt: ctx.attempt }) }, daily),
+    calling('lingering', { retries: 1 }),
     calling('cancelled'),
     calling('marked'),
     calling('terminated', { heartbeatTimeout: '12s' }),
@@ -115,7 +117,31 @@ describe.concurrent('a task that runs a DAG in Airflow', () => {
     await begin(s, 'repeated', { logicalDate: DATE });
     expect(runsOf('taken')).toMatchObject([{ starts: 0 }]);
     expect(airflow.end(await started('repeated'), 'success')).toMatchObject({ conf: { full: true } });
-    expect(runsOf('repeated')).toHaveLength(1);
+    expect(runsOf('repeated')).toMatchObject([{ dag_run_id: 'scheduled__1', state: 'success' }, { starts: 1 }]);
+  });
+
+  test('keeps the run of a date that had another conf, and starts one beside it', async () => {
+    const run = await begin(s, 'changed', { logicalDate: DATE });
+    const interval = { data_interval_start: DATE, data_interval_end: '2026-03-02T00:00:00.000Z' };
+    const first = airflow.end(await started('changed'), 'failed', interval);
+    const second = airflow.end(await started('changed', 2), 'success');
+    expect(await run.outcome()).toMatchObject({ state: 'success', result: { id: second.dag_run_id } });
+    expect(runsOf('changed')).toEqual([first, second]);
+    expect([first, second]).toMatchObject([{ conf: { attempt: 1 } }, { conf: { attempt: 2 } }]);
+    expect(second.logical_date).toMatch(/^2026-03-01T00:00:00\.\d{6}Z$/);
+    expect(second.data_interval_end).toBeDefined();
+  });
+
+  test('starts nothing while the processes of a run that was cut short may live', async () => {
+    const run = await waiting('lingering');
+    // Airflow's clock says that somebody marked it 12 seconds ago.
+    const markedAt = Date.now() - 12_000;
+    const end_date = new Date(markedAt).toISOString();
+    const tasks = [{ task_id: 'load', state: 'failed', end_date }];
+    airflow.end(await started('lingering'), 'failed', { end_date, tasks });
+    airflow.end(await started('lingering', 2), 'success');
+    expect(Date.now() - markedAt).toBeGreaterThanOrEqual(14_900);
+    await run.outcome();
   });
 
   test('a cancel stops the run in Airflow, and a rerun starts another', async () => {
