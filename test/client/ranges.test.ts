@@ -90,6 +90,37 @@ test('an old range reads a handful of 60 pages, and still finds an event that ca
   expect(reader.reads).toBeLessThan(12);
 });
 
+async function between(reader, since, until) {
+  const [seqs, gaps] = [[], []];
+  for await (const { seq } of reader.between(since * MINUTE, until * MINUTE, (gap) => gaps.push(gap))) seqs.push(seq);
+  return { seqs, gaps };
+}
+
+test("a task's read of a range gives exactly its events in order, or reports a gap", async () => {
+  const minute = fc.integer({ min: 1, max: 2700 });
+  const late = Object.fromEntries(fc.sample(fc.tuple(minute, minute), { seed: 2, numRuns: 120 }));
+  const logs = [{}, { late: { 1300: 5, 2699: 600 } }, { late, large: 700 }, { late, unnoted: 1500 }].map((options) =>
+    logOf(2700, options),
+  );
+  const gone = fc.array(fc.nat(8), { maxLength: 3 });
+  const property = fc.asyncProperty(fc.nat(logs.length - 1), minute, minute, gone, async (which, a, b, lost) => {
+    const log = logs[which];
+    const pages = new Map([...log.pages].filter((_, index) => !lost.includes(index)));
+    const [since, until] = [Math.min(a, b), Math.max(a, b)];
+    const wanted = log.entries.filter(({ at }) => at >= since * MINUTE && at < until * MINUTE).map(({ seq }) => seq);
+    const { seqs, gaps } = await between(readerOf({ ...log, pages }), since, until);
+    if (pages.size === log.pages.size) expect(gaps).toEqual([]);
+    if (gaps.length === 0) expect(seqs).toEqual(wanted);
+  });
+  await fc.assert(property, { seed: 1, numRuns: 100 });
+});
+
+test("a task's read of an old range takes a handful of 60 pages, and finds an event that came weeks late", async () => {
+  const reader = readerOf(logOf(31_000, { late: { 25000: 702 } }));
+  expect(await between(reader, 700, 704)).toEqual({ seqs: [700, 701, 702, 703, 25_000], gaps: [] });
+  expect(reader.reads).toBeLessThan(12);
+});
+
 test('a range says what it lacks, and a bare list of it is refused', async () => {
   const log = logOf(2000);
   log.pages.delete(1);

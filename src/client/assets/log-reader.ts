@@ -1,7 +1,9 @@
+import { candidateRanges } from '../../core/assets/late-events.js';
 import { BLOCK_EVENTS, blockStart } from '../../core/assets/pages.js';
 import type { Entry } from '../../model/assets/event.js';
 import { show, TidegateError } from '../../model/base/errors.js';
 import { type LogId, pageId } from '../../model/base/ids.js';
+import { SKEW } from '../../model/base/time.js';
 import { type Horizon, type Page, QUERY, type Tail } from '../../model/engine/messages.js';
 import type { Span } from '../../model/runs/run.js';
 import { type TemporalConnection, throughOutages, unlessGone } from '../../temporal/connection.js';
@@ -14,6 +16,14 @@ export interface ExpiredRange {
   to: number;
   horizon?: Horizon;
 }
+
+/** What a search by time keeps of the first page of a block. */
+interface Probe {
+  block: number;
+  newest: number;
+  lastSeq: number;
+}
+type Probes = Map<number, Promise<Probe | undefined>>;
 
 /** A reader passes over a gap, unless this throws. */
 export type OnExpired = (gap: ExpiredRange) => void;
@@ -111,23 +121,48 @@ export class LogReader {
     if (tail) yield* this.read({ epoch: tail.epoch, from: Math.max(to - count + 1, 1), to }, onGap);
   }
 
-  /** The events with `from <= at < to`. One that was published late can lie anywhere after its time. */
+  /** The events with `from <= at < to`. Past the page in which the range ends, it reads only where the log has late events. */
   async *between(from: number, to: number, onGap?: OnExpired): AsyncGenerator<Entry> {
     const tail = await this.tail();
     if (!tail) return;
-    let [low, high] = [0, Math.ceil(tail.sealed / BLOCK_EVENTS) - 1];
-    while (low < high) {
-      const middle = Math.ceil((low + high) / 2);
-      const page = await this.page(tail.epoch, middle * BLOCK_EVENTS + 1);
-      if (page && page.newest >= from) high = middle - 1;
-      else low = middle;
-    }
-    const span = { epoch: tail.epoch, from: low * BLOCK_EVENTS + 1, to: tail.head };
+    const { epoch, head, sealed, horizon, late = [] } = tail;
+    // The two searches begin with the same pages.
+    const probes: Probes = new Map();
+    const [reaching, bound] = await Promise.all([
+      this.firstReaching(tail, from, probes),
+      this.boundOf(tail, to, probes),
+    ]);
+    const first = Math.max((reaching?.block ?? Math.ceil(sealed / BLOCK_EVENTS)) - 1, 0) * BLOCK_EVENTS + 1;
     const unlessOlder: OnExpired = (gap) => {
       if (!gap.horizon || gap.horizon.at >= from) onGap?.(gap);
     };
-    for await (const entry of this.read(span, unlessOlder)) {
-      if (entry.at >= from && entry.at < to) yield entry;
+    for (const range of candidateRanges(late, bound, to, [first, head])) {
+      const span = { epoch, from: range[0], to: range[1] };
+      const entries = span.to <= sealed ? this.readPages(span, horizon, unlessOlder) : this.read(span, unlessOlder);
+      for await (const entry of entries) if (entry.at >= from && entry.at < to) yield entry;
     }
+  }
+
+  /** A seq after which only late events are from before `until`. */
+  async boundOf(tail: Tail, until: number, probes: Probes = new Map()): Promise<number> {
+    if (!tail.late || !tail.horizon || tail.horizon.at < until + SKEW) return tail.head;
+    return (await this.firstReaching(tail, until + SKEW, probes))?.lastSeq ?? tail.sealed;
+  }
+
+  /** Halves the blocks, to find the first whose first page reaches a time. A page that has expired counts as too early. */
+  private async firstReaching({ epoch, sealed }: Tail, at: number, probes: Probes): Promise<Probe | undefined> {
+    const probe = async (block: number): Promise<Probe | undefined> => {
+      const page = await this.page(epoch, block * BLOCK_EVENTS + 1);
+      return page && { block, newest: page.newest, lastSeq: block * BLOCK_EVENTS + page.entries.length };
+    };
+    let found: Probe | undefined;
+    for (let [low, high] = [0, Math.ceil(sealed / BLOCK_EVENTS) - 1]; low <= high; ) {
+      const middle = Math.floor((low + high) / 2);
+      if (!probes.has(middle)) probes.set(middle, probe(middle));
+      const probed = await probes.get(middle);
+      if (probed && probed.newest >= at) [found, high] = [probed, middle - 1];
+      else low = middle + 1;
+    }
+    return found;
   }
 }

@@ -1,10 +1,9 @@
 import { lastCandidate } from '../../core/assets/late-events.js';
-import { BLOCK_EVENTS, blockStart } from '../../core/assets/pages.js';
+import { blockStart } from '../../core/assets/pages.js';
 import type { TimeRange } from '../../core/time/range.js';
 import type { Entry } from '../../model/assets/event.js';
 import type { Coverage } from '../../model/assets/series-views.js';
-import { isoOrNull, SKEW } from '../../model/base/time.js';
-import type { Tail } from '../../model/engine/messages.js';
+import { isoOrNull } from '../../model/base/time.js';
 import type { LogReader, OnExpired } from './log-reader.js';
 
 export interface RangeQuery extends TimeRange {
@@ -39,7 +38,7 @@ export async function readRange(reader: LogReader, query: RangeQuery): Promise<C
   if (!tail) return result();
 
   const { epoch, sealed, late = [] } = tail;
-  const bound = await boundOf(reader, tail, until);
+  const bound = await reader.boundOf(tail, until);
   const candidate = (seq: number): number => lastCandidate(late, bound, until, seq);
   /** No event up to `next` is newer than this. */
   let ceiling = Number.POSITIVE_INFINITY;
@@ -66,23 +65,6 @@ export async function readRange(reader: LogReader, query: RangeQuery): Promise<C
     next = candidate(from - 1);
   }
   return result();
-}
-
-/** A seq after which only late events are from before `until`. It is found by halving the pages. */
-async function boundOf(
-  reader: LogReader,
-  { epoch, head, sealed, horizon, late }: Tail,
-  until: number,
-): Promise<number> {
-  if (!late || !horizon || horizon.at < until + SKEW) return head;
-  let bound = sealed;
-  for (let [low, high] = [0, Math.ceil(sealed / BLOCK_EVENTS) - 1]; low <= high; ) {
-    const middle = Math.floor((low + high) / 2);
-    const page = await reader.page(epoch, middle * BLOCK_EVENTS + 1);
-    if (page && page.newest >= until + SKEW) [bound, high] = [middle * BLOCK_EVENTS + page.entries.length, middle - 1];
-    else low = middle + 1;
-  }
-  return bound;
 }
 
 /** They may have been sealed since the tail was first read, which `read` allows for. */
