@@ -8,6 +8,8 @@ const BUCKET_IDS = 500;
 const MAX_PRODUCERS = 1000;
 const MAX_RANGES = 4000;
 const MAX_RANGES_EACH = 200;
+/** A set of the hashes takes several times their memory, so only a log that has looked up this many builds one. */
+const SEARCHES_BEFORE_SET = 200;
 const COUNTED = /^(.+):(0|[1-9]\d{0,14})$/s;
 
 /** The ids that a log has accepted, for dropping duplicates. Its size is bounded whatever the ids look like. */
@@ -20,7 +22,9 @@ export interface SeenIds {
 }
 
 interface Index {
-  hashes: Set<string>;
+  hashes?: Set<string>;
+  searches: number;
+  ids: number;
   producers: number;
   ranges: number;
 }
@@ -40,7 +44,8 @@ function indexOf(seen: SeenIds): Index {
   if (!index) {
     const counted = Object.values(seen.counted);
     index = {
-      hashes: new Set(seen.buckets.flatMap((bucket) => splitEvery(bucket.hashes, HASH_LENGTH))),
+      searches: 0,
+      ids: seen.buckets.reduce((sum, { hashes }) => sum + hashes.length / HASH_LENGTH, 0),
       producers: counted.length,
       ranges: counted.reduce((sum, ranges) => sum + ranges.length, 0),
     };
@@ -49,11 +54,23 @@ function indexOf(seen: SeenIds): Index {
   return index;
 }
 
+function hasSeen({ buckets }: SeenIds, index: Index, digest: string): boolean {
+  if (++index.searches <= SEARCHES_BEFORE_SET) return buckets.some(({ hashes }) => contains(hashes, digest));
+  index.hashes ??= new Set(buckets.flatMap(({ hashes }) => splitEvery(hashes, HASH_LENGTH)));
+  return index.hashes.has(digest);
+}
+
+function contains(hashes: string, digest: string): boolean {
+  for (let at = hashes.indexOf(digest); at !== -1; at = hashes.indexOf(digest, at + 1))
+    if (at % HASH_LENGTH === 0) return true;
+  return false;
+}
+
 /** Records an id, and says whether it is new. */
 export function recordId(seen: SeenIds, id: string, now: number): boolean {
   const index = indexOf(seen);
   const digest = hash(id, HASH_LENGTH);
-  if (index.hashes.has(digest)) return false;
+  if (hasSeen(seen, index, digest)) return false;
   const [, producer, number] = COUNTED.exec(id) ?? [];
   if (producer && !recordCounter(seen, index, keyOf(producer), Number(number))) return false;
 
@@ -63,9 +80,11 @@ export function recordId(seen: SeenIds, id: string, now: number): boolean {
     seen.buckets.push(bucket);
   }
   bucket.hashes += digest;
-  index.hashes.add(digest);
-  if (index.hashes.size >= LIMITS.recentIds + BUCKET_IDS) {
-    for (const old of splitEvery(seen.buckets.shift()?.hashes ?? '', HASH_LENGTH)) index.hashes.delete(old);
+  index.hashes?.add(digest);
+  if (++index.ids >= LIMITS.recentIds + BUCKET_IDS) {
+    const forgotten = splitEvery(seen.buckets.shift()?.hashes ?? '', HASH_LENGTH);
+    for (const old of forgotten) index.hashes?.delete(old);
+    index.ids -= forgotten.length;
     seen.forgotAny = true;
   }
   return true;

@@ -48,6 +48,16 @@ describe('duplicates', () => {
     expect(recordId(seen, filler[0], 5)).toBe(true);
   });
 
+  test('a quiet log, which searches its ids and builds no set of them, remembers and forgets the same ones', () => {
+    const busy = nothingSeen();
+    countNew(busy, filler.slice(0, 20_450));
+    let quiet = copy(busy);
+    for (const list of [filler.slice(20_400, 20_550), filler.slice(450, 550)]) {
+      quiet = copy(quiet);
+      expect([countNew(quiet, list), quiet]).toEqual([countNew(busy, list), busy]);
+    }
+  });
+
   test('counted ids are remembered in any order, past any number of ids that only look counted', () => {
     const seen = nothingSeen();
     const counted = ids(300, (n) => `producer:${(n * 7) % 300}`);
