@@ -1,5 +1,6 @@
-import type { WorkflowExecutionInfo } from '@temporalio/client';
+import type { RawWorkflowExecutionInfo, WorkflowExecutionInfo } from '@temporalio/client';
 import { executionInfoFromRaw } from '@temporalio/client/lib/helpers';
+import { tsToMs } from '@temporalio/common';
 import { iso } from '../model/base/time.js';
 import { WORKFLOW } from '../model/engine/messages.js';
 import type { TemporalConnection } from './connection.js';
@@ -84,18 +85,40 @@ export function narrowed(selection: Selection, ...terms: string[]): Selection {
  */
 export async function* listWorkflows(
   temporal: TemporalConnection,
-  { query, has = () => true }: Selection,
+  selection: Selection,
   firstPageSize: number = PAGE_SIZE,
 ): AsyncGenerator<WorkflowExecutionInfo> {
+  const { namespace, loadedDataConverter } = temporal.client.options;
+  for await (const raw of listRaw(temporal, selection, firstPageSize))
+    yield executionInfoFromRaw(raw, loadedDataConverter, raw, namespace);
+}
+
+/** The running workflows of some types, by id. Newer servers mark as stuck one whose workflow tasks keep failing. */
+export async function listRunning(
+  temporal: TemporalConnection,
+  types: string[],
+): Promise<Map<string, { startedAt: number; isStuck: boolean }>> {
+  const running = new Map<string, { startedAt: number; isStuck: boolean }>();
+  for await (const { execution, startTime, searchAttributes } of listRaw(temporal, ofTypes(types, 'Running'))) {
+    const isStuck = searchAttributes?.indexedFields?.TemporalReportedProblems !== undefined;
+    running.set(execution?.workflowId ?? '', { startedAt: tsToMs(startTime), isStuck });
+  }
+  return running;
+}
+
+async function* listRaw(
+  temporal: TemporalConnection,
+  { query, has = () => true }: Selection,
+  firstPageSize: number = PAGE_SIZE,
+): AsyncGenerator<RawWorkflowExecutionInfo> {
   const { workflowService, options } = temporal.client;
-  const { namespace, loadedDataConverter } = options;
+  const { namespace } = options;
   let pageSize = Math.min(firstPageSize, PAGE_SIZE);
   let nextPageToken: Uint8Array | undefined;
   do {
     const request = { namespace, query, pageSize, nextPageToken };
     const page = await temporal.call(() => workflowService.listWorkflowExecutions(request));
-    for (const raw of page.executions)
-      if (has(raw.execution?.workflowId ?? '')) yield executionInfoFromRaw(raw, loadedDataConverter, raw, namespace);
+    yield* page.executions.filter((raw) => has(raw.execution?.workflowId ?? ''));
     [pageSize, nextPageToken] = [PAGE_SIZE, page.nextPageToken];
   } while (nextPageToken?.length);
 }

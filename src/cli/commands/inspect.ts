@@ -13,7 +13,7 @@ export function addInspection(program: Command): void {
 
   reading('status')
     .description('show every DAG, asset, watcher, pool and open question')
-    .option('--all', 'list every asset and input, even if there are hundreds')
+    .option('--all', 'list every DAG, asset and input, even if there are hundreds')
     .action(async (flags: ClientFlags & { all?: boolean }) => {
       const brief = !flags.all && !flags.json;
       const status = await withClient(flags, (tidegate) => fullStatus(tidegate, brief));

@@ -27,12 +27,13 @@ export interface FullStatus extends Status {
 }
 
 export function statusLines(status: FullStatus, { brief = false } = {}): string[] {
-  const { dags, assets, omittedAssets = 0, watchers, stopped, pools, questions } = status;
-  if (dags.length + assets.length + omittedAssets + stopped.length === 0) {
+  const { dags, assets, omittedDags = 0, omittedAssets = 0, watchers, stopped, pools, questions } = status;
+  if (dags.length + assets.length + omittedDags + omittedAssets + stopped.length === 0) {
     return ['Nothing is deployed yet: run "tidegate dev FILE" or "tidegate deploy FILE".'];
   }
   return paragraphs(
     table(['DAG', 'STATE', 'RUNS', 'LAST RUN', 'NOW'], dags.map(dagRow)),
+    omittedNote(omittedDags, 'DAG'),
     table(
       ['DAG', 'INPUT', ...COUNTERS.map((counter) => counter.toUpperCase())],
       dags.flatMap((dag) => inputRows(dag, brief)),
@@ -41,9 +42,7 @@ export function statusLines(status: FullStatus, { brief = false } = {}): string[
     table(['DAG', 'ZONE', 'NEXT TICK', 'MISSED TICKS'], dags.flatMap(scheduleRows)),
     table(['DAG', ...BACKFILL_HEADING], dags.flatMap(openBackfillRows)),
     table(['ASSET', 'EVENTS', 'NEWEST', 'DUPLICATES', 'DEDUPE REACHES'], assets.map(assetRow)),
-    omittedAssets > 0
-      ? [`${omittedAssets} assets that last reported no trouble are not listed. --all lists each.`]
-      : [],
+    omittedNote(omittedAssets, 'asset'),
     unresolvedNote(dags),
     failingTable(assets),
     freshnessTable(assets),
@@ -77,6 +76,10 @@ function dagRow({ id, state, onHoldUntil, runs, lastRun, why }: DagDescription):
     lastRun && `${lastRun.state} ${time(lastRun.at)}`,
     prose(why.summary),
   ];
+}
+
+function omittedNote(count: number, noun: string): string[] {
+  return count > 0 ? [`Not listed: ${plural(count, noun)} that reported no trouble. --all lists each.`] : [];
 }
 
 function unresolvedNote(dags: DagDescription[]): string[] {

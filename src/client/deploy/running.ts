@@ -1,7 +1,7 @@
 import pMap from 'p-map';
 import { WORKFLOW } from '../../model/engine/messages.js';
 import type { TemporalConnection } from '../../temporal/connection.js';
-import { listWorkflows, ofTypes } from '../../temporal/visibility.js';
+import { listRunning } from '../../temporal/visibility.js';
 import { isOpen } from './plan.js';
 
 /** Up to this many workflows are looked at one by one, which is exact. A list is quicker, but lags a moment. */
@@ -11,8 +11,7 @@ const DESCRIBE_UP_TO = 100;
 export async function notRunning(temporal: TemporalConnection, workflowIds: string[]): Promise<Set<string>> {
   const ids = new Set(workflowIds);
   if (ids.size > DESCRIBE_UP_TO) {
-    const running = ofTypes([WORKFLOW.dag, WORKFLOW.log], 'Running');
-    for await (const { workflowId } of listWorkflows(temporal, running)) ids.delete(workflowId);
+    for (const id of (await listRunning(temporal, [WORKFLOW.dag, WORKFLOW.log])).keys()) ids.delete(id);
   }
   const look = async (id: string): Promise<void> => {
     if (await isOpen(temporal, id)) ids.delete(id);

@@ -74,6 +74,8 @@ export interface LogState extends Pick<AlertingLog, 'alerts' | 'newestGood'> {
   /** The seq of the last event that belongs to a step. */
   lastStep: number;
   seen: SeenIds;
+  /** Set while the overview may have a summary which says that it is untroubled. */
+  reportedUntroubled?: true;
   duplicates: number;
   /** By the DAG's workflow id. */
   subscribers: Record<string, Subscriber>;

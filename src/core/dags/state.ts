@@ -358,6 +358,8 @@ export interface DagState {
   ended: Record<RunEnding, number>;
   lastRun: Pick<EndedRun, 'id' | 'state' | 'at'> | null;
   unresolved: UnresolvedFailures;
+  /** Set while the overview may have a summary which says that it is untroubled. */
+  reportedUntroubled?: true;
   /** The last few runs that had started and have ended, oldest first. */
   recentRuns?: RecentRun[];
   /** For `dependsOnPast`: those with periods first, in their order. Use the functions of past/failures.ts. */

@@ -45,6 +45,8 @@ const SINCE = {
   marksKeepTimes: 2,
   /** A DAG records in the audit trail a pause or a resume that came from Temporal's own tools. */
   recordedSignals: 2,
+  /** A log or a DAG that has said it is untroubled makes sure that the overview learns when it no longer is. */
+  postedTrouble: 2,
   /** No timer marks the end of a workflow task. It awaits a fix in the SDK: see docs/internals/sdk-workarounds.md. */
   noTaskEndTimers: Number.POSITIVE_INFINITY,
 } as const;

@@ -25,7 +25,7 @@ export interface SummaryUpdate {
   id: string;
   at: [time: number, historyLength: number];
   glance: (DagGlance & ForLists) | AssetGlance | PoolGlance;
-  /** Set by a log that has nothing to report but its counts. */
+  /** Set by a log or a DAG that has nothing to report but its counts. */
   untroubled?: true;
   /** Set by a DAG that has unresolved failures. */
   failures?: UnresolvedList;

@@ -11,7 +11,8 @@ export const status = view('Status', {
   watchers: named<WatcherDescription>(watcherDescription).array(),
   /** Workflows that should be running and are not. A deploy restores them. */
   stopped: string.array(),
-  /** With `brief`: how many assets are left out, having last reported no trouble. */
+  /** With `brief`: how many DAGs and assets are left out, having reported no trouble. */
+  omittedDags: count.optional(),
   omittedAssets: count.optional(),
 });
 

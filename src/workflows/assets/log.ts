@@ -31,6 +31,7 @@ import { HAS_CHECKS, releaseSchema } from '../../model/assets/checks.js';
 import type { PageSpan } from '../../model/assets/pages.js';
 import { dismissalSchema } from '../../model/assets/rejects.js';
 import { parse } from '../../model/base/parse.js';
+import { follows } from '../../model/base/rules.js';
 import { earliest } from '../../model/base/time.js';
 import {
   type Generation,
@@ -40,7 +41,7 @@ import {
   type TailRequest,
   UPDATE,
 } from '../../model/engine/messages.js';
-import type { LogCounts } from '../../model/engine/overview.js';
+import type { LogCounts, SummaryUpdate } from '../../model/engine/overview.js';
 import { eventRequestSchema, stateWriteSchema } from '../../model/runs/waiting.js';
 import { announce, deliver, seal, sealRejects } from '../base/activities.js';
 import { Jobs } from '../base/concurrency.js';
@@ -51,6 +52,7 @@ import { received } from '../base/received.js';
 import { wasReset } from '../base/reset.js';
 import { Rise, SummaryReporter, telemetry } from '../base/telemetry.js';
 import { Alarm } from '../base/timers.js';
+import { TroublePoster } from '../base/trouble.js';
 import { type AlertJob, syncAlerts } from './alerts.js';
 
 /** A workflow task has a timeout, so a backlog is taken in over several. */
@@ -67,8 +69,9 @@ export async function tidegateLog(generation: Generation<LogState, LogConfig>): 
   answer(state, mailbox);
 
   const alarm = new Alarm();
-  const jobs = new Jobs<DeliveryLane | AlertJob | 'seal' | 'sealRejects' | 'announce'>();
+  const jobs = new Jobs<DeliveryLane | AlertJob | 'seal' | 'sealRejects' | 'announce' | 'post'>();
   const summary = new SummaryReporter();
+  const poster = new TroublePoster(state, jobs);
   const countsNow = (): LogCounts => ({
     events: state.head,
     duplicates: state.duplicates,
@@ -135,8 +138,9 @@ export async function tidegateLog(generation: Generation<LogState, LogConfig>): 
         ...failingSummary(described),
         ...problemsSummary(described),
       },
-      isUntroubled(described),
+      follows(rules, 'postedTrouble') && isUntroubled(described),
     );
+    poster.follow(summary.latest as SummaryUpdate);
     mailbox.keepShort();
     alarm.set(
       earliest([alertAt, jobs.has('failing') ? null : nextRetry(state), mailbox.isDue ? null : mailbox.expiresAt]),
