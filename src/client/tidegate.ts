@@ -10,7 +10,7 @@ import { TemporalConnection } from '../temporal/connection.js';
 import { type ConnectOptions, resolveSettings } from '../temporal/settings.js';
 import { readStatus, type StatusOptions } from './dags/status.js';
 import { type DeployOptions, deploy } from './deploy/deploy.js';
-import { awaitBacklog } from './deploy/pace.js';
+import { awaitBacklog, hasBacklog, inOrderTold } from './deploy/pace.js';
 import { readPlan } from './deploy/plan.js';
 import { describePool, listPools, resizePool } from './pools/pools.js';
 import { RepairMethods } from './repairs/methods.js';
@@ -64,12 +64,14 @@ export class Tidegate extends RepairMethods {
     return (await readPlan(this.temporal, await this.store.current(), project)).plan;
   }
 
-  /** @internal Resolves once a worker has set up the logs of a large project that was deployed before it ran. */
-  awaitBacklog({ logs }: ProjectSpec): Promise<void> {
-    return awaitBacklog(
-      this.temporal,
-      logs.map(({ log }) => log),
-    );
+  /** @internal Resolves once a worker has set up a large project that was deployed before it ran. */
+  awaitBacklog(project: ProjectSpec): Promise<void> {
+    return awaitBacklog(this.temporal, inOrderTold(project));
+  }
+
+  /** @internal Whether the workers have yet to set up a large project that has just been deployed. */
+  hasBacklog(project: ProjectSpec): Promise<boolean> {
+    return hasBacklog(this.temporal, inOrderTold(project));
   }
 
   /** @internal Rejects if Temporal or the namespace is not there. */

@@ -10,7 +10,7 @@ import { FileArchive } from '../code/file-archive.js';
 import type { LoadError } from '../code/load.js';
 import { messageOf, TidegateError } from '../model/base/errors.js';
 import { SECOND } from '../model/base/time.js';
-import type { DeployReport } from '../model/dags/deploy.js';
+import type { DeployProgress, DeployReport } from '../model/dags/deploy.js';
 import { type StartWorkerOptions, startWorker } from '../workers/worker.js';
 import { type EmbeddedServer, type ServerOptions, startServer } from './embedded-server.js';
 import { watchSources } from './reload.js';
@@ -34,6 +34,7 @@ export interface DevOptions extends ServerOptions {
   signal?: AbortSignal;
   /** The server is up, and no task has run yet. */
   onServer?(server: EmbeddedServer): Promise<void>;
+  onDeployProgress?(progress: DeployProgress): void;
   onReload?(deployment: DevDeployment): void;
   /** A save could not be loaded or deployed. The version before it stays live. */
   onBrokenSave?(error: unknown): void;
@@ -106,11 +107,10 @@ async function start(
     warn: (message) => logger.warn(message),
   });
   await archive.keep(live);
-  const onManyAssets = (count: number): void => logger.warn(`Setting up ${count} assets. This can take minutes.`);
   // A large project takes a while, and Ctrl-C must not wait for it. The next deploy finishes this one.
   const interruptible = { milliseconds: Number.POSITIVE_INFINITY, signal: options.signal };
   const deploy = ({ project }: typeof live): ReturnType<typeof tidegate.deploy> =>
-    actingVia('dev', undefined, () => tidegate.deploy(project.spec, { onManyAssets }));
+    actingVia('dev', undefined, () => tidegate.deploy(project.spec, { onProgress: options.onDeployProgress }));
   const report = await pTimeout(deploy(live), interruptible);
   const worker = await startWorker({
     project: live.project,

@@ -15,17 +15,23 @@ function queueOf(waiting, hasWorker = true) {
 }
 
 test.each([
-  [true, 32],
-  [false, 250],
-])('a deploy of many logs keeps the queue short only if a worker is there: %s', async (hasWorker, longest) => {
-  const [waiting, told, lengths] = [[], [], []];
-  await tellPaced(queueOf(waiting, hasWorker), logs, async (log) => {
-    told.push(log);
-    lengths.push(waiting.push(log));
-  });
-  expect(told).toEqual(logs);
-  expect(Math.max(...lengths)).toBe(longest);
-});
+  [true, false, 32],
+  [false, false, 250],
+  [true, true, 250],
+])(
+  'a large deploy keeps the queue short if it has a worker (%s) and is not alone (%s)',
+  async (hasWorker, isAlone, longest) => {
+    const [waiting, told, lengths, counts] = [[], [], [], []];
+    const tell = async (log) => {
+      told.push(log);
+      lengths.push(waiting.push(log));
+    };
+    await tellPaced(queueOf(waiting, hasWorker), logs, tell, { isAlone, onTold: (count) => counts.push(count) });
+    expect(counts).toEqual([...logs.keys(), 250]);
+    expect(told).toEqual(logs);
+    expect(Math.max(...lengths)).toBe(longest);
+  },
+);
 
 test('dev waits until its worker has set up the last log', async () => {
   const waiting = [...logs];

@@ -8,7 +8,7 @@ const words = (text) => text.trim().split(/\s+/);
 
 /** They change nothing that an operator would be asked about. */
 const READS = words(`
-  constructor checkCodec dag runOf lettersOf close ping awaitBacklog planDeploy planBackfill planHold checkEvents
+  constructor checkCodec dag runOf lettersOf close ping awaitBacklog hasBacklog planDeploy planBackfill planHold checkEvents
   status overview graph pools events rejects describeAsset trace watchers deadLetters describeDag definition why calendar
   backfills runs describeRun runEvents runGraph wait result logs logPage logLines questions audit searchAudit holds
   describePool labels pageOfList unresolved reruns durations pendingEvents eventRange series

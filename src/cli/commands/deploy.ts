@@ -8,7 +8,11 @@ import { fileArgument, gitOption, jsonOption, projectOption, refOption } from '.
 import { type ClientFlags, connecting, withClient } from '../flags/connection.js';
 import { deployLines, renameHints } from '../render/deploy.js';
 import { isConfirmed } from '../terminal/confirm.js';
+import { DeployBar } from '../terminal/deploy-progress.js';
 import { answer, complain, divertConsole } from '../terminal/output.js';
+
+const BEHIND =
+  'The workers have not loaded all of it yet. Events are kept meanwhile, but commands such as "status" may time out.';
 
 interface DeployFlags extends ClientFlags, OriginOptions {
   dryRun?: boolean;
@@ -45,11 +49,16 @@ async function deploy(file: string, flags: DeployFlags): Promise<void> {
     return answer(flags, { ...plan, version }, () => [...planLines(plan), `Nothing was changed.${asks}`]);
   }
   const confirm = flags.yes ? undefined : (plan: DeployPlan) => ask(planLines(plan));
-  const onManyAssets = (count: number): void => complain(`Setting up ${count} assets. This can take minutes.`);
-  const report = await withClient(flags, (tidegate) => tidegate.deploy(project.spec, { confirm, onManyAssets }));
+  const bar = new DeployBar();
+  const [report, isBehind] = await withClient(flags, async (tidegate) => {
+    const onProgress = flags.json ? undefined : bar.show;
+    const deployed = await tidegate.deploy(project.spec, { confirm, onProgress }).finally(bar.end);
+    return [deployed, !flags.json && (await tidegate.hasBacklog(project.spec).catch(() => false))] as const;
+  });
   answer(flags, { ...report, version }, () => [
     `Deployed project ${report.project}, version ${version}.`,
     ...deployLines(report),
+    ...(isBehind ? [BEHIND] : []),
   ]);
 }
 

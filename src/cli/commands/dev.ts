@@ -22,6 +22,7 @@ import { deployLines } from '../render/deploy.js';
 import { shellWord } from '../render/text.js';
 import { welcomeLines } from '../render/welcome.js';
 import { createLogger, runService } from '../service.js';
+import { DeployBar } from '../terminal/deploy-progress.js';
 import { complain, print } from '../terminal/output.js';
 
 interface DevFlags extends ProjectFlag, MetricsFlags, LogFlags {
@@ -82,6 +83,7 @@ async function dev(file: string, flags: DevFlags): Promise<void> {
         dataDir: DATA_DIR,
         codec: await codecIn(flags.codec),
         onProgress: (message) => print([message]),
+        onDeployProgress: new DeployBar().show,
         async onServer({ address }) {
           reach = await flagsToReach(address, flags);
           pointTasksAt(address);

@@ -8,8 +8,8 @@ import type { ActionOptions } from '../../model/audit/actor.js';
 import { CATALOG_ID, dagWorkflowId, poolWorkflowId, watcherId } from '../../model/base/ids.js';
 import { canonical, isRecord } from '../../model/base/json.js';
 import type { Catalog, ProjectEntry, Proposal } from '../../model/dags/catalog.js';
-import type { DeployPlan, DeployReport } from '../../model/dags/deploy.js';
-import type { LogRef, ProjectSpec } from '../../model/dags/spec.js';
+import type { DeployPlan, DeployProgress, DeployReport } from '../../model/dags/deploy.js';
+import type { ProjectSpec } from '../../model/dags/spec.js';
 import { SIGNAL } from '../../model/engine/messages.js';
 import { type TemporalConnection, unlessGone } from '../../temporal/connection.js';
 import { aboutToWrite } from '../../temporal/writes.js';
@@ -19,7 +19,7 @@ import type { Recorder } from '../audit/recorder.js';
 import type { CatalogStore } from './catalog.js';
 import { checkedInputs } from './checked.js';
 import { ensureDag, ensureLog, ensurePool, ensureWatcher, type StartOutcome } from './lifecycle.js';
-import { MANY_LOGS, tellPaced } from './pace.js';
+import { tellPaced } from './pace.js';
 import { type Planned, readPlan } from './plan.js';
 import { notRunning } from './running.js';
 
@@ -28,8 +28,7 @@ const AT_ONCE = { concurrency: 8 };
 export interface DeployOptions extends ActionOptions {
   /** Called before a deploy that needs confirmation changes anything. It throws to refuse. */
   confirm?(plan: DeployPlan): Promise<void>;
-  /** Called before it tells so many assets' logs that this takes a while. */
-  onManyAssets?(count: number): void;
+  onProgress?(progress: DeployProgress): void;
   /** Makes new workflows continue as new that often. */
   turns?: number;
 }
@@ -61,7 +60,7 @@ async function carryOut(
   store: CatalogStore,
   project: ProjectSpec,
   { before: current, plan, outline, at, progress }: Planned & { at: number; progress: { isAccepted: boolean } },
-  { onManyAssets, turns }: DeployOptions,
+  { onProgress, turns }: DeployOptions,
 ): Promise<DeployReport> {
   const seen = current.catalog;
   const proposal: Proposal = { id: randomUUID(), at, project: outline };
@@ -106,19 +105,23 @@ async function carryOut(
   const isNew = (id: string): boolean => interrupted.has(id) || stopped.has(dagWorkflowId(id));
   const holds = holdListOf(index.catalog, Date.now());
   const checked = await checkedInputs(temporal, { before: current, after: index }, dags, isNew);
-  await pMap(
-    dags,
-    async (spec) =>
-      outcomes.set(
-        dagWorkflowId(spec.id),
-        await ensureDag(
-          temporal,
-          { revision, spec, at: proposal.at, formerly: formerIds.get(spec.id), checked: checked.get(spec.id), holds },
-          turns,
-        ),
-      ),
-    AT_ONCE,
-  );
+  const tellAll = <T>(of: DeployProgress['of'], all: Map<string, T>, tell: (each: T) => Promise<StartOutcome>) =>
+    tellPaced(temporal, [...all.keys()], async (id) => outcomes.set(id, await tell(all.get(id) as T)), {
+      isAlone: current.dags.size === 0,
+      onTold: (done) => onProgress?.({ of, done, total: all.size }),
+    });
+  await tellAll('DAGs', new Map(dags.map((spec) => [dagWorkflowId(spec.id), spec])), (spec) => {
+    const { id } = spec;
+    const deployment = {
+      revision,
+      spec,
+      at: proposal.at,
+      formerly: formerIds.get(id),
+      checked: checked.get(id),
+      holds,
+    };
+    return ensureDag(temporal, deployment, { turns, seemsNew: !current.dags.has(id) });
+  });
   const refs = [
     ...unapplied.logs,
     ...dags.flatMap(({ id, inputs }) =>
@@ -126,10 +129,8 @@ async function carryOut(
     ),
     ...project.logs.filter(({ log }) => stopped.has(log)),
   ];
-  const logs = new Map(refs.map((ref) => [ref.log, ref]));
-  if (logs.size > MANY_LOGS) onManyAssets?.(logs.size);
-  await tellPaced(temporal, [...logs.keys()], async (log) =>
-    outcomes.set(log, await ensureLog(temporal, index.configOf(logs.get(log) as LogRef), turns)),
+  await tellAll('assets', new Map(refs.map((ref) => [ref.log, ref])), (ref) =>
+    ensureLog(temporal, index.configOf(ref), { turns, seemsNew: !current.logs.has(ref.log) }),
   );
   // Watchers last, so that what a source holds already reaches the DAGs of this deploy.
   await ensureWatchers(revision);

@@ -15,6 +15,12 @@ export const TASK_TIMEOUT = '20s';
 /** `restored`: it had been stopped, and takes over the state of its last run. */
 export type StartOutcome = 'running' | 'created' | 'restored';
 
+interface EnsureOptions {
+  turns?: number;
+  /** Saves a call: it is started with no look first, in a way that fails if its id has ever been used. */
+  seemsNew?: boolean;
+}
+
 interface Target {
   workflowId: string;
   type: string;
@@ -24,21 +30,29 @@ interface Target {
   summary: string;
 }
 
-export function ensureLog(temporal: TemporalConnection, config: LogConfig, turns?: number): Promise<StartOutcome> {
+export function ensureLog(
+  temporal: TemporalConnection,
+  config: LogConfig,
+  options?: EnsureOptions,
+): Promise<StartOutcome> {
   const { spec } = config;
   const summary = `Log of ${labelOf(spec)}`;
   return ensure(
     temporal,
     { workflowId: spec.log, type: WORKFLOW.log, signal: SIGNAL.configure, first: config, summary },
-    turns,
+    options,
   );
 }
 
-export function ensureDag(temporal: TemporalConnection, deployment: Deployment, turns?: number): Promise<StartOutcome> {
+export function ensureDag(
+  temporal: TemporalConnection,
+  deployment: Deployment,
+  options?: EnsureOptions,
+): Promise<StartOutcome> {
   const { id, description } = deployment.spec;
   const first = { ...deployment, spec: withoutDocs(deployment.spec) };
   const target = { workflowId: dagWorkflowId(id), type: WORKFLOW.dag, signal: SIGNAL.deploy, first };
-  return ensure(temporal, { ...target, summary: description ?? `DAG ${id}` }, turns);
+  return ensure(temporal, { ...target, summary: description ?? `DAG ${id}` }, options);
 }
 
 export function ensurePool(temporal: TemporalConnection, config: PoolConfig, turns?: number): Promise<StartOutcome> {
@@ -48,7 +62,7 @@ export function ensurePool(temporal: TemporalConnection, config: PoolConfig, tur
     signal: SIGNAL.configure,
     first: config,
   };
-  return ensure(temporal, { ...target, summary: `Pool ${config.name}` }, turns);
+  return ensure(temporal, { ...target, summary: `Pool ${config.name}` }, { turns });
 }
 
 export function ensureWatcherState(
@@ -57,7 +71,7 @@ export function ensureWatcherState(
   turns?: number,
 ): Promise<StartOutcome> {
   const target = { workflowId: watcherId('watched', watcher), type: WORKFLOW.watchMemory, signal: SIGNAL.configure };
-  return ensure(temporal, { ...target, first: {}, summary: `What ${watcher.name} has read` }, turns);
+  return ensure(temporal, { ...target, first: {}, summary: `What ${watcher.name} has read` }, { turns });
 }
 
 export async function ensureWatcher(
@@ -67,15 +81,19 @@ export async function ensureWatcher(
 ): Promise<StartOutcome> {
   await ensureWatcherState(temporal, config, turns);
   const target = { workflowId: watcherId('watcher', config), type: WORKFLOW.watcher, signal: SIGNAL.configure };
-  return ensure(temporal, { ...target, first: config, summary: `Watcher of ${config.name}` }, turns);
+  return ensure(temporal, { ...target, first: config, summary: `Watcher of ${config.name}` }, { turns });
 }
 
 /** Once this returns, the workflow handles `first` before anything that is sent to it later. */
-async function ensure(temporal: TemporalConnection, target: Target, turns: number | undefined): Promise<StartOutcome> {
+async function ensure(
+  temporal: TemporalConnection,
+  target: Target,
+  { turns, seemsNew = false }: EnsureOptions = {},
+): Promise<StartOutcome> {
   const { workflowId, type, signal, first, summary } = target;
   const { workflow } = temporal.client;
-  for (;;) {
-    const last = await temporal.describe(workflowId);
+  for (let isBlind = seemsNew; ; isBlind = false) {
+    const last = isBlind ? undefined : await temporal.describe(workflowId);
     try {
       if (last?.status.name === 'RUNNING' || last?.status.name === 'CONTINUED_AS_NEW') {
         await temporal.signal(workflowId, signal, first);
@@ -90,6 +108,7 @@ async function ensure(temporal: TemporalConnection, target: Target, turns: numbe
           taskQueue: ENGINE_QUEUE,
           args: [generation],
           staticSummary,
+          ...(isBlind && { workflowIdReusePolicy: 'REJECT_DUPLICATE' }),
           workflowTaskTimeout: TASK_TIMEOUT,
         }),
       );

@@ -47,3 +47,10 @@ export interface DeployReport extends DeployPlan {
   /** Workflows that had gone with their history, and begin again from nothing. */
   lost: string[];
 }
+
+/** How many of the DAGs, and then of the assets, that a deploy must set up it has set up. */
+export interface DeployProgress {
+  of: 'DAGs' | 'assets';
+  done: number;
+  total: number;
+}
