@@ -10,12 +10,15 @@ import { backlog } from './workloads/backlog.js';
 import { catchUp } from './workloads/catch-up.js';
 import { chain } from './workloads/chain.js';
 import { dbtBuild, dbtScale } from './workloads/dbt.js';
+import { deploy } from './workloads/deploy.js';
 import { fanOut } from './workloads/fan-out.js';
+import { history } from './workloads/history.js';
 import { idle } from './workloads/idle.js';
 import { importAirflow } from './workloads/import.js';
 import { largeDag } from './workloads/large-dag.js';
 import { latency } from './workloads/latency.js';
 import { lists } from './workloads/lists.js';
+import { memory } from './workloads/memory.js';
 import { openKeys } from './workloads/open-keys.js';
 import { page } from './workloads/page.js';
 import { pending } from './workloads/pending.js';
@@ -27,6 +30,7 @@ import { remote } from './workloads/remote.js';
 import { rules } from './workloads/rules.js';
 import { scale } from './workloads/scale.js';
 import { sensors } from './workloads/sensors.js';
+import { status } from './workloads/status.js';
 import { taskChain } from './workloads/task-chain.js';
 import { taskLog } from './workloads/task-log.js';
 import { throughput } from './workloads/throughput.js';
@@ -79,6 +83,10 @@ const WORKLOADS = [
   page,
   lists,
   scale,
+  deploy,
+  status,
+  history,
+  memory,
   release,
 ];
 
@@ -92,7 +100,7 @@ function readArguments() {
     if (unknown !== undefined) throw new Error(`There is no workload "${unknown}".`);
     const peers = ['airflow', 'prefect'].filter((peer) => values[peer]);
     const compared = WORKLOADS.filter((workload) => peers.some((peer) => workload[peer]));
-    const unnamed = peers.length > 0 ? [...compared, transitions] : WORKLOADS;
+    const unnamed = peers.length > 0 ? [...compared, transitions] : WORKLOADS.filter((each) => each !== memory);
     const chosen = positionals.length === 0 ? unnamed : WORKLOADS.filter(({ name }) => positionals.includes(name));
     for (const peer of peers.filter((each) => !chosen.some((workload) => workload[each]))) {
       const able = compared.filter((workload) => workload[peer]).map(({ name }) => name);

@@ -44,6 +44,7 @@ export async function openSite(name, { root = ROOT, env, expected } = {}) {
 
   return {
     tidegate,
+    address: server.address,
     connect: open,
     pids: { worker: worker.pid, server: server.pid },
     /** Runs any other command of `tidegate`. */

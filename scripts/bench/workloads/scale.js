@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import pMap from 'p-map';
 import { interleave, median, until } from '../measure.js';
 import { now } from '../report.js';
-import { openScaleSite } from '../scale/site.js';
+import { openScaleSite, sizesOf } from '../scale/site.js';
 import { markdown } from '../table.js';
 
 /** @typedef {import('../scale/site.js').Site} Site */
@@ -21,32 +21,20 @@ async function medianSeconds(work) {
   return median((await interleave({ warmUp: 0, samples: 3, rest: 200 }, [() => seconds(work)]))[0]);
 }
 
-/**
- * Until every workflow has begun, and no run is open.
- * @param {Site} site
- */
-function settled({ tidegate }) {
-  return until('every DAG is idle', async () => {
-    await sleep(1500);
-    return (await tidegate.overview()).nodes.every(({ glance }) => glance !== null && glance.state !== 'running');
-  });
-}
-
 /** @param {Site} site */
 async function operate(site) {
   const deploy = await seconds(site.deploy);
-  await settled(site);
+  await site.settled();
   const [redeploy, command] = [await medianSeconds(site.deploy), await medianSeconds(site.deployByCommand)];
-  const status = await medianSeconds(() => site.tidegate.status());
   const overview = await medianSeconds(() => site.tidegate.overview());
   const before = site.cpuSeconds();
   const everyDag = await seconds(async () => {
     await pMap(Array(site.count).keys(), (index) => site.publish(index), { concurrency: 8 });
     await site.allRead();
   });
-  await settled(site);
+  await site.settled();
   const runCpu = (1000 * (site.cpuSeconds().worker - before.worker)) / site.count;
-  return { deploy, redeploy, command, status, overview, everyDag, runCpu };
+  return { deploy, redeploy, command, overview, everyDag, runCpu };
 }
 
 /**
@@ -99,7 +87,7 @@ export const scale = {
   name: 'scale',
   needsLinux: true,
   async run(_rig, { quick }) {
-    const counts = quick ? [10, 100] : [100, 1000];
+    const counts = sizesOf(quick);
     const [sites, figures] = [[], []];
     for (const count of counts) {
       sites.push(await openScaleSite(count));
@@ -128,7 +116,6 @@ export const scale = {
         row('Deploy with nothing changed', 's', of('redeploy')),
         row('The same, as a share of the first', '%', share, { limit: 10 }),
         row('The same, as a command that also loads the file', 's', of('command')),
-        row('`status`', 's', of('status')),
         row('`overview`', 's', of('overview')),
         row('Idle CPU, worker', 'cores', cores('worker'), { limit: 0.05 }),
         row('Idle CPU, Temporal', 'cores', cores('server'), { limit: 0.05 }),
