@@ -44,6 +44,8 @@ export interface TaskInput {
   remote?: RemoteRecord;
   /** This is no attempt, but the order to stop that work. */
   stopsRemote?: true;
+  /** The order comes from the task's timeout, so another attempt follows if the work turns out to have succeeded. */
+  stopsForTimeout?: true;
   /** How often it may change that before it must ask its run. */
   stateWrites: number;
   timeout?: number;

@@ -23,6 +23,7 @@ export class RemoteWork {
   /** The input of each task's newest attempt, from which a worker can find the task's code. */
   private readonly inputs = new Map<Instance, TaskInput>();
   private readonly stops = new Map<Instance, Promise<void>>();
+  private readonly timedOut = new Set<Instance>();
 
   constructor(
     private readonly state: RunState,
@@ -54,12 +55,14 @@ export class RemoteWork {
   async timed(instance: Instance, attempt: () => Promise<AttemptEnd>): Promise<AttemptEnd> {
     const { timeout } = instance.node.spec;
     if (timeout === undefined) return attempt();
+    this.timedOut.delete(instance);
     const [scope, clock] = [new CancellationScope(), new CancellationScope()];
     clock
       .run(async () => {
         await condition(() => remoteTimesOutAt(instance) !== undefined);
         const left = (remoteTimesOutAt(instance) ?? 0) - Date.now();
         await sleep(Math.max(left, 1), { summary: `The timeout of ${instance.id}` });
+        this.timedOut.add(instance);
         scope.cancel();
       })
       .catch((error: unknown) => {
@@ -84,8 +87,9 @@ export class RemoteWork {
     const underWay = this.stops.get(instance);
     if (underWay || !input || !isAttachable(instance.remote)) return underWay ?? Promise.resolve();
     const { what } = instance.remote;
+    const order = { ...input, ...(this.timedOut.delete(instance) && { stopsForTimeout: true as const }) };
     const stopped = CancellationScope.nonCancellable(async () => {
-      const end = await this.waits.during(instance, 'deferred', `${what} to stop`, () => this.order(instance, input));
+      const end = await this.waits.during(instance, 'deferred', `${what} to stop`, () => this.order(instance, order));
       recordStop(this.state, instance, end, Date.now());
       this.stops.delete(instance);
     });

@@ -391,6 +391,24 @@ describe.concurrent('beside the happy path', () => {
     await expect.poll(() => own.tidegate.events(sales)).toHaveLength(1);
   });
 
+  test('a pod that succeeds beside its sidecar while no worker is there does not time out', async () => {
+    const template = { spec: { containers: [{ name: 'proxy', image: 'idle' }] } };
+    const script = `${waitFor('unseen')}; ${say({ result: 1 })}`;
+    const own = await stage([job('unseen', script, { template, timeout: '15s' })]);
+    const { id } = await own.tidegate.trigger('unseen');
+    await expect.poll(async () => (await own.tidegate.describeRun('unseen', id)).tasks[0]?.state).toBe('deferred');
+    await own.stopWorkers();
+    open('unseen');
+    const mainOfPod = async () =>
+      (await k.objectsOf('unseen')).pods[0]?.status.containerStatuses?.find(({ name }) => name === 'main');
+    await expect.poll(async () => (await mainOfPod())?.state.terminated?.exitCode).toBe(0);
+    const history = () => own.temporal.workflow.getHandle(`run:unseen:${id}`).fetchHistory();
+    await expect.poll(async () => (await history()).events.some((event) => event.timerFiredEventAttributes)).toBe(true);
+    await own.startWorker();
+    expect(await own.tidegate.wait('unseen', id)).toMatchObject({ state: 'success', result: 1 });
+    await expect.poll(() => k.objectsOf('unseen')).toEqual(NOTHING);
+  });
+
   test('a resource is waited for, and stays', async () => {
     const { id } = await s.tidegate.trigger('ready');
     const status = { conditions: [{ type: 'Ready', status: 'True' }] };

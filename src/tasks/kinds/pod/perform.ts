@@ -1,13 +1,14 @@
 import { buildJob, mainOf } from '../../../core/kubernetes/job.js';
 import { keyHash, nameFor } from '../../../core/kubernetes/names.js';
 import { conditionOf, type Job } from '../../../core/kubernetes/objects.js';
+import { progressOf } from '../../../core/kubernetes/progress.js';
 import { clip, messageOf, show, TidegateError } from '../../../model/base/errors.js';
 import type { Json, JsonObject } from '../../../model/base/json.js';
 import type { TaskOutput } from '../../../model/runs/attempt.js';
 import type { Attempt } from '../../attempts/attempt.js';
 import { type Cluster, type ClusterRef, clusterAt, findCluster, type Rule } from '../../kubernetes/cluster.js';
 import { mayPass } from '../../kubernetes/errors.js';
-import { JobWatch, type Outcome } from '../../kubernetes/job-watch.js';
+import { JobWatch, type Outcome, podsOf } from '../../kubernetes/job-watch.js';
 import { type Place, read, remove, secretFinder } from '../../kubernetes/objects.js';
 import type { LogCursor } from '../../kubernetes/pod-log.js';
 import { performRemote } from '../../remote/perform.js';
@@ -83,6 +84,11 @@ function handleOf(ref: JobRef, attempt: Attempt): RemoteHandle<PlainPod, LogCurs
       // A Job that has succeeded unseen is left for an attempt to read, or else to its time to live.
       const found = outcome ? undefined : await read<Job>(at);
       if (found && conditionOf(found, 'Complete')) return true;
+      // A sidecar keeps the Job from completing, and may be left running only if that attempt is sure to come.
+      if (found && attempt.input.stopsForTimeout) {
+        const progress = progressOf({ job: found, pod: (await podsOf(at, namespace))[0] });
+        if (progress.state === 'exited' && progress.exitCode === 0) return true;
+      }
       await stopJob(at, namespace);
       return outcome?.state === 'exited' && outcome.exitCode === 0;
     },
