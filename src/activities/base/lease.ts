@@ -28,7 +28,7 @@ export interface Lease extends Stop {
 
 /**
  * Runs users' code for as long as Temporal counts on this worker for it. The SDK does not say whether its heartbeats
- * arrive, so these are sent by the client, and each answer renews the lease.
+ * arrive, so these are sent by the client, and each answer renews the lease. `work` may find its signal aborted already.
  */
 export async function withLease<T>(
   temporal: TemporalConnection,
@@ -45,6 +45,15 @@ export async function withLease<T>(
   if (context.cancellationSignal.aborted) onCancel();
 
   const began = performance.now();
+  // Temporal's clock has run since it handed the activity out, which was after it scheduled it. An old activity may have
+  // been held up on its way here and given to another worker, so it waits until Temporal has confirmed it.
+  const age = Math.abs(Date.now() - context.info.currentAttemptScheduledTimestampMs);
+  const isOld = age > timeout / 4;
+  let confirm = (): void => {};
+  const confirmed = new Promise<void>((resolve) => {
+    confirm = resolve;
+    stop.signal.addEventListener('abort', () => resolve());
+  });
   let [expiry, next]: (NodeJS.Timeout | undefined)[] = [];
   let [isOver, toldSdkAt] = [false, began];
   const renew = (from: number): void => {
@@ -74,6 +83,7 @@ export async function withLease<T>(
       (error: unknown) => (VERDICTS.some((verdict) => error instanceof verdict) ? 'stop' : 'none'),
     );
     if (isOver) return false;
+    if (answer === 'taken') confirm();
     if (answer !== 'none' && !overdue.signal.aborted) renew(sentAt);
     // The SDK must hear of a cancellation itself. It also cancels an activity that it has heard nothing from.
     if (answer === 'stop' || sentAt - toldSdkAt > timeout - 2 * every) {
@@ -84,9 +94,10 @@ export async function withLease<T>(
     next = setTimeout(beat, answer === 'none' ? every / 4 : sentAt + every - performance.now());
     return answer !== 'stop';
   };
-  renew(began);
-  next = setTimeout(beat, Math.min(pause(), FIRST_HEARTBEAT));
+  renew(isOld ? began : began - age);
+  next = setTimeout(beat, isOld ? 0 : Math.min(pause(), FIRST_HEARTBEAT, timeout / 4 - age));
   try {
+    if (isOld && !stop.signal.aborted) await confirmed;
     return await work({ signal: stop.signal, overdue: overdue.signal, heartbeat: beat });
   } finally {
     isOver = true;
