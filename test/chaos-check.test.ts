@@ -5,7 +5,7 @@ const event = (id, partition = 'k0') => ({ id, partition, extra: { odd: id === '
 
 function addRun({ notes, runs }, dag, saw, from, partition = 'k0') {
   const span = { dag, run: `${dag}-${runs.filter((run) => run.dag === dag).length + 1}`, from, to: from + 10 };
-  notes.push({ ...span, attempt: 2, partition, saw });
+  notes.push({ ...span, attempt: 2, worker: 0, partition, saw });
   runs.push({ ...span, status: 'COMPLETED' });
 }
 
@@ -19,15 +19,22 @@ function addUnruly({ provoked, runs, bodies, failures }, dag, error, isUndisturb
 
 /** A record in which all went well. */
 function record() {
-  const assets = ['left', 'right', 'hours', 'sites', 'watched'];
+  const assets = ['left', 'right', 'hours', 'sites', 'watched', 'checked', 'mirrored'];
   const r = { acknowledged: Object.fromEntries(assets.map((name) => [name, [event(name[0])]])), notes: [], runs: [] };
-  Object.assign(r, { provoked: [], bodies: [], failures: [] });
+  Object.assign(r, { provoked: [], bodies: [], failures: [], pulses: [], holds: [], outages: [], killed: 0 });
   addRun(r, 'join', { left: ['l'], right: ['r'] }, 0);
   addRun(r, 'keyed', { hours: ['h'], sites: ['s'] }, 0);
   addRun(r, 'odd', { left: ['l'] }, 0);
   addRun(r, 'first', { watched: ['w'] }, 10);
   addRun(r, 'second', { middle: ['first-1'] }, 20);
   addRun(r, 'third', { end: ['second-1'], right: ['r'] }, 30);
+  r.acknowledged.checked.push(event('released'), event('replaced'));
+  r.holds.push({ id: 'released', isReleased: true, behind: ['c'], to: 50 });
+  r.holds.push({ id: 'replaced', isReleased: false, behind: [], to: 60 });
+  addRun(r, 'guarded', { checked: ['c', 'released'] }, 50);
+  addRun(r, 'audit', { checked: ['c', 'released', 'replaced'], mirrored: ['m'] }, 0);
+  r.runs.push({ dag: 'remote', run: 'far', from: 0, to: 10, status: 'COMPLETED' });
+  r.remote = [{ run: 'far', starts: 1 }];
   addUnruly(r, 'unruly-block');
   addUnruly(r, 'unruly-segfault', 'its process crashed (SIGSEGV).');
   return r;
@@ -38,7 +45,41 @@ function addKeyed(r, key, from) {
   if (from !== undefined) addRun(r, 'keyed', { hours: [`hours-${key}`], sites: [`sites-${key}`] }, from, key);
 }
 
-test('the checker of the fault run accepts a lost attempt that ran on, and a join that waits for its other side', () => {
+const noteOf = (r, dag) => r.notes.find((note) => note.dag === dag);
+const addOutage = (r, kind) => r.outages.push({ kind, worker: 1, from: 0, to: 5 });
+
+/** A first attempt on a worker that was cut off. */
+function addCutOff(r, dag, from, to) {
+  addOutage(r, 'partition');
+  r.notes.push({ ...noteOf(r, dag), attempt: 1, worker: 1, from, to });
+}
+
+function addTenants(r, firstEndsAt) {
+  const pulse = (worker, from, to) => r.pulses.push({ dag: 'tenant', run: 't', worker, from, to });
+  for (const to of [1, firstEndsAt]) pulse(1, 0, to);
+  pulse(2, 10, 11);
+}
+
+function addKilled(r, attempts) {
+  r.killed = 1;
+  for (const attempt of attempts) r.failures.push({ dag: 'odd', run: 'odd-1', attempt, error: 'killed (SIGKILL).' });
+}
+
+test.each([
+  ['an attempt that was cut off and stopped in time', (r) => [addTenants(r, 9), addCutOff(r, 'second', 10, 19)]],
+  [
+    'attempts that ran on while their worker was frozen',
+    (r) => [addTenants(r, 12), addCutOff(r, 'join', 0, 99), addOutage(r, 'freeze')],
+  ],
+  ['a failure for each process that was killed', (r) => addKilled(r, [1, 1])],
+  ['a run under a new id', (r) => [r.notes[0], r.runs[0]].map((span) => Object.assign(span, { dag: 'join-v1' }))],
+])('the checker of the fault run accepts %s', (_, change) => {
+  const sound = record();
+  change(sound);
+  expect(check(sound)).toEqual({ broken: [], outstanding: [], awaited: [] });
+});
+
+test('it accepts a lost attempt that ran on, and a join that waits for its other side', () => {
   const sound = record();
   sound.notes.push({ ...sound.notes[0], attempt: 1, to: 99 });
   sound.acknowledged.hours.push(event('h2', 'k1'));
@@ -69,6 +110,17 @@ test.each([
   ['no harm of their own', (r) => Object.assign(r.failures[0], { error: 'it ran out of memory.' })],
   ['ran too often', (r) => r.bodies.push(r.bodies[0])],
   ['failed too often or too seldom', (r) => r.failures.pop()],
+  ['join ran twice', (r) => addRun(r, 'join-v1', { left: ['l'], right: ['r'] }, 50)],
+  ['runs on a failing asset', (r) => Object.assign(r.holds[0], { to: 51 })],
+  ['guarded should not have had', (r) => noteOf(r, 'guarded').saw.checked.push('replaced')],
+  ['guarded lost or left stranded', (r) => noteOf(r, 'guarded').saw.checked.pop()],
+  ['audit lost or left stranded', (r) => r.acknowledged.mirrored.push(event('m2'))],
+  ['Airflow did not run once', (r) => r.remote.push(r.remote[0])],
+  ['Airflow did not run once', (r) => r.remote.pop()],
+  ['no harm of their own', (r) => addKilled(r, [1, 2])],
+  ['before one that was cut off had stopped', (r) => addTenants(r, 12)],
+  ['after their retry had begun', (r) => addCutOff(r, 'second', 40, 41)],
+  ['the pool mutex', (r) => addCutOff(r, 'first', 1, 2)],
 ])('it catches a planted fault: %s', (message, plant) => {
   const planted = record();
   plant(planted);

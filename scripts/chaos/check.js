@@ -2,16 +2,21 @@
 
 /**
  * @typedef {{ dag: string, run: string, from: number, to: number }} Span
- * @typedef {Span & { attempt: number, partition: string | null, saw: Record<string, string[]> }} Note
+ * @typedef {Span & { worker: number }} Pulse A sign of life of the body that began at `from`.
+ * @typedef {Pulse & { attempt: number, partition: string | null, saw: Record<string, string[]> }} Note
  * @typedef {Span & { status: string }} Run
  * @typedef {Record<string, { id: string, partition: string, extra: { odd: boolean } }[]>} Acknowledged
  * @typedef {{ dag: string, run: string, isUndisturbed: boolean }} Provoked A run whose task crashes or blocks.
  * @typedef {{ dag: string, run: string }} Body One start of such a task's body.
- * @typedef {{ dag: string, run: string, error: string }} Failure An attempt that used a retry.
+ * @typedef {{ dag: string, run: string, attempt: number, error: string }} Failure An attempt that used a retry.
+ * @typedef {{ id: string, isReleased: boolean, behind: string[], to: number }} Hold An event that failed a check, and
+ *   good ones that were sent after it. Nobody tried to end the failure before `to`.
+ * @typedef {{ worker: number, kind: 'freeze' | 'partition', from: number, to: number }} Outage
+ * @typedef {{ run: string, starts: number }} RemoteRun A run in Airflow, and the run of Tidegate that asked for it.
  */
 
-const MOST_ACTIVE = { join: 2, keyed: 3, odd: 1, first: 1, second: 1, third: 1 };
-const POOLS = { mutex: { slots: 1, dags: ['join', 'first'] }, pair: { slots: 2, dags: ['keyed'] } };
+const MOST_ACTIVE = { join: 2, keyed: 3, odd: 1, first: 1, second: 1, third: 1, guarded: 1, audit: 1 };
+const POOLS = { mutex: { slots: 1, dags: ['join', 'first'] }, pair: { slots: 2, dags: ['keyed', 'guarded'] } };
 /** The DAGs that need all their inputs. */
 const JOINS = ['join', 'keyed'];
 /** What the error of each DAG that crashes must name. No other DAG's task may fail. */
@@ -20,14 +25,19 @@ const CAUSES = {
   'unruly-throw': /thrown from a timer/,
   'unruly-segfault': /SIGSEGV/,
   'unruly-memory': /out of memory/,
-  'unruly-spin': /timeout of 1s/,
+  'unruly-spin': /timeout of 3s/,
+  'unruly-python': /SIGSEGV/,
 };
 /** A task that has lost its worker often enough pays for that with a retry. */
 const LOST = /^its worker (was lost|could not reach Temporal)/;
+const KILLED = /SIGKILL/;
+/** How long after an outage a worker may still begin an attempt that it was given before. */
+const AFTERMATH = 30_000;
 
 /** What each DAG must see of each input, gate by gate. */
-function gatesOf({ left, right, hours, sites, watched }, notes) {
+function gatesOf({ left, right, hours, sites, watched, checked, mirrored }, notes, holds) {
   const ids = (events) => events.map(({ id }) => id);
+  const withheld = new Set(ids(holds.filter(({ isReleased }) => !isReleased)));
   const runsOf = (dag) => notes.filter((note) => note.dag === dag).map(({ run }) => run);
   const keyed = [...new Set([...hours, ...sites].map(({ partition }) => partition))].map((key) => {
     const own = (events) => ids(events.filter(({ partition }) => partition === key));
@@ -40,6 +50,8 @@ function gatesOf({ left, right, hours, sites, watched }, notes) {
     { dag: 'first', owed: { watched: ids(watched) } },
     { dag: 'second', owed: { middle: runsOf('first') } },
     { dag: 'third', owed: { end: runsOf('second'), right: ids(right) } },
+    { dag: 'guarded', owed: { checked: ids(checked).filter((id) => !withheld.has(id)) } },
+    { dag: 'audit', owed: { checked: ids(checked), mirrored: ids(mirrored) } },
   ];
 }
 
@@ -47,9 +59,12 @@ function gatesOf({ left, right, hours, sites, watched }, notes) {
  * `broken` and `outstanding` are findings in words, of which time may still mend the latter. `awaited` lists the inputs
  * that a join rightly waits for.
  * @param {{ acknowledged: Acknowledged, notes: Note[], runs: Run[], provoked: Provoked[], bodies: Body[],
- *   failures: Failure[] }} record
+ *   failures: Failure[], pulses: Pulse[], holds: Hold[], outages: Outage[], killed: number,
+ *   remote: RemoteRun[] }} record `killed` counts the task processes that a fault has killed.
  */
-export function check({ acknowledged, notes, runs, provoked, bodies, failures }) {
+export function check(record) {
+  const { acknowledged, provoked, bodies, failures, holds, outages, killed, remote } = record;
+  const [notes, runs] = [record.notes.map(underFirstId), record.runs.map(underFirstId)];
   const verdict = { broken: [], outstanding: [], awaited: [] };
   const tell = (list, what, items) =>
     items.length > 0 && verdict[list].push(`${what}: ${items.length}, such as ${items.slice(0, 3).join(', ')}`);
@@ -64,7 +79,7 @@ export function check({ acknowledged, notes, runs, provoked, bodies, failures })
   );
   const last = attempts.map((all) => all.toSorted((a, b) => b.attempt - a.attempt)[0]);
 
-  for (const { dag, key, owed } of gatesOf(acknowledged, last)) {
+  for (const { dag, key, owed } of gatesOf(acknowledged, last, holds)) {
     const gate = key ? `${dag} (${key})` : dag;
     const own = last.filter((note) => note.dag === dag && (!key || note.partition === key));
     const unseen = Object.entries(owed).map(([input, wanted]) => {
@@ -104,7 +119,21 @@ export function check({ acknowledged, notes, runs, provoked, bodies, failures })
     known.filter((name) => !succeeded.has(name)),
   );
 
-  const harmed = failures.filter(({ dag, error }) => !LOST.test(error) && !CAUSES[dag]?.test(error));
+  const startOf = new Map(runs.map((run) => [nameOf(run), run.from]));
+  const heldUntil = new Map(holds.flatMap(({ behind, to }) => behind.map((id) => [id, to])));
+  const isEarly = (note) => note.saw.checked.some((id) => startOf.get(nameOf(note)) < heldUntil.get(id));
+  tell('broken', 'runs on a failing asset', last.filter((note) => note.dag === 'guarded' && isEarly(note)).map(nameOf));
+
+  const startsOf = (run) => remote.filter((each) => each.run === run).reduce((sum, { starts }) => sum + starts, 0);
+  const delegated = runs.filter(({ dag, status }) => dag === 'remote' && status === 'COMPLETED');
+  tell('broken', 'runs that Airflow did not run once', delegated.filter(({ run }) => startsOf(run) !== 1).map(nameOf));
+
+  // Each killed process explains one attempt, whose callback may have run more than once.
+  const struck = failures.filter(({ error }) => KILLED.test(error));
+  const areExplained = new Set(struck.map((each) => `${nameOf(each)}/${each.attempt}`)).size <= killed;
+  const harmed = failures.filter(
+    ({ dag, error }) => !LOST.test(error) && !CAUSES[dag]?.test(error) && !(areExplained && KILLED.test(error)),
+  );
   tell(
     'broken',
     'attempts that failed by no harm of their own',
@@ -132,16 +161,44 @@ export function check({ acknowledged, notes, runs, provoked, bodies, failures })
   const keyed = runs.filter(({ dag, run }) => dag === 'keyed' && keyOf.has(run));
   for (const [key, own] of group(keyed, ({ run }) => keyOf.get(run)))
     tell('broken', `runs of the key ${key} beside each other`, excess(own, 1));
+
+  // A worker that is cut off must stop its attempts in time. One that is frozen cannot.
+  const suffered = (kind, { worker, from, to }) =>
+    outages.some(
+      (each) => each.kind === kind && each.worker === worker && each.from < to && from < each.to + AFTERMATH,
+    );
+  const cutOff = notes.filter((note) => suffered('partition', note) && !suffered('freeze', note));
+  const lastOf = new Map(last.map((note) => [nameOf(note), note]));
+  const late = cutOff.filter((note) => note !== lastOf.get(nameOf(note)) && note.to > lastOf.get(nameOf(note)).from);
+  tell('broken', 'attempts that were cut off and ran after their retry had begun', late.map(nameOf));
+  const counted = [...new Set([...last, ...cutOff])];
+  const tenants = lifetimes(record.pulses).filter((body) => body.dag === 'tenant' && !suffered('freeze', body));
+  tell('broken', 'attempts that began before one that was cut off had stopped', excess(tenants, 1));
   for (const [pool, { slots, dags }] of Object.entries(POOLS))
     tell(
       'broken',
       `tasks past the size of the pool ${pool}`,
       excess(
-        last.filter(({ dag }) => dags.includes(dag)),
+        counted.filter(({ dag }) => dags.includes(dag)),
         slots,
       ),
     );
   return verdict;
+}
+
+/** A renamed DAG, such as `join-v2`, is the same DAG. Its runs keep that id in their names. */
+function underFirstId(span) {
+  const dag = span.dag.replace(/-v\d+$/, '');
+  return dag === span.dag ? span : { ...span, dag, run: `${span.run} of ${span.dag}` };
+}
+
+/**
+ * The last pulse of each body.
+ * @param {Pulse[]} pulses
+ */
+export function lifetimes(pulses) {
+  const bodies = group(pulses, (pulse) => `${nameOf(pulse)}/${pulse.worker}/${pulse.from}`);
+  return [...bodies.values()].map((own) => own.toSorted((a, b) => b.to - a.to)[0]);
 }
 
 function nameOf({ dag, run }) {

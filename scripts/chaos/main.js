@@ -2,8 +2,10 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { readArguments } from './arguments.js';
-import { openCluster } from './cluster.js';
+import { lifetimes } from './check.js';
+import { openCluster } from './cluster/cluster.js';
 import { FAULTS } from './faults.js';
+import { progress } from './progress.js';
 import { replayAll } from './replay.js';
 import { runTrial } from './trial.js';
 
@@ -14,9 +16,11 @@ for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => p
 const startedAt = Date.now();
 console.error(`The server's data and the workers' log are in ${folder}, which stays if anything is found.`);
 
-const cluster = await openCluster(folder);
-const { events, repeats, struck, provoked, runs, notes, findings } = await runTrial(cluster, folder, options);
-const orphans = await cluster.stopWorkers();
+const cluster = await openCluster(folder, options);
+const trial = await runTrial(cluster, folder, options);
+const { events, repeats, struck, provoked, runs, notes, holds, remote, killed, pulses, findings } = trial;
+const orphans = await cluster.workers.stop();
+progress('Replaying every history');
 const { replayed, failures } = await replayAll(cluster.temporal);
 await cluster.close();
 
@@ -32,10 +36,17 @@ console.log(
   `Seed ${options.seed}: ${events} events and ${repeats} repeats; ${struck.length} faults (${tally.join(', ')}).`,
 );
 console.log(`${runs.length} runs, ${notes.length} task bodies and ${replayed} histories, in ${seconds} s.`);
-console.log(`${provoked} runs had a task that crashed or blocked, and killed workers had ${orphans.length} processes.`);
+const unruly = provoked.filter(({ dag }) => dag.startsWith('unruly-'));
+console.log(
+  `${unruly.length} runs had a task that crashed or blocked, ${killed} task processes were killed, and killed workers had ${orphans.length} processes.`,
+);
+const stopped = lifetimes(pulses).filter(({ dag, isOver }) => dag === 'tenant' && !isOver);
+console.log(
+  `${stopped.length} watched attempts were stopped, ${holds.length} events failed a check, and Airflow had ${remote.length} runs.`,
+);
 console.log(
   found.join('\n') ||
-    'None lost, stranded or in two runs; no limit exceeded; no harm spread; no process left; every history replays.',
+    'None lost, stranded or in two runs; no limit exceeded; no run on a failing asset; no harm spread; no process left; every history replays.',
 );
 if (found.length === 0) rmSync(folder, { recursive: true, force: true });
 process.exit(found.length === 0 ? 0 : 1);

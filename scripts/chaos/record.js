@@ -10,8 +10,9 @@ import { always, untilDone } from './retry.js';
 export async function readRecord(temporal, folder) {
   // In this order, every run that is listed as ended has all its notes.
   const runs = await untilDone(() => listRuns(temporal), always);
-  const [notes, bodies, failures] = ['seen', 'bodies', 'failures'].map((kind) => readLines(folder, kind));
-  return { runs, notes, bodies, failures };
+  const kinds = ['seen', 'bodies', 'failures', 'pulses'];
+  const [notes, bodies, failures, pulses] = kinds.map((kind) => readLines(folder, kind));
+  return { runs, notes, bodies, failures, pulses };
 }
 
 async function listRuns(temporal) {
@@ -27,7 +28,7 @@ async function listRuns(temporal) {
 
 /**
  * @param {string} folder
- * @param {'seen' | 'bodies' | 'failures'} kind
+ * @param {'seen' | 'bodies' | 'failures' | 'pulses'} kind
  */
 export function readLines(folder, kind) {
   const files = readdirSync(folder).filter((name) => name.startsWith(`${kind}-`));

@@ -1,5 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 
+const LONGEST_WAIT = 300_000;
+
 /**
  * Tries again through any outage, as a careful caller does. An error that lasts for minutes is a finding.
  * @template T
@@ -7,13 +9,22 @@ import { setTimeout as sleep } from 'node:timers/promises';
  * @param {(error: any) => boolean} mayPass
  */
 export async function untilDone(work, mayPass = ({ code }) => ['no-server', 'no-worker', 'busy'].includes(code)) {
-  for (const deadline = Date.now() + 120_000; ; await sleep(300)) {
+  for (const deadline = Date.now() + LONGEST_WAIT; ; await sleep(300)) {
     try {
       return await work();
     } catch (error) {
       if (!mayPass(error) || Date.now() > deadline) throw error;
     }
   }
+}
+
+/** Resolves to the first true result of `find`. */
+export async function until(what, find) {
+  for (const deadline = Date.now() + LONGEST_WAIT; Date.now() < deadline; await sleep(100)) {
+    const found = find();
+    if (found) return found;
+  }
+  throw new Error(`Waited ${LONGEST_WAIT / 1000} s in vain for ${what}.`);
 }
 
 /** For Temporal's own client, whose errors have none of Tidegate's codes. */

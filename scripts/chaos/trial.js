@@ -1,14 +1,16 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { check } from './check.js';
-import { FAULTS, ROUND } from './faults.js';
+import { FAULTS, FIRST_ROUND, ROUND } from './faults.js';
 import { PLANTS } from './plants.js';
 import { Producers } from './producers.js';
+import { progress } from './progress.js';
 import { Random } from './random.js';
 import { readRecord } from './record.js';
 import { UnrulyRuns } from './unruly.js';
+import { completeProject, upgrade } from './upgrade.js';
 
-/** Strikes a cluster with rounds of faults under traffic, and checks after each. It stops at the first finding. */
-export async function runTrial(cluster, folder, { seed, events, faults, patience, plant }) {
+/** Strikes a cluster with rounds of faults under traffic, and checks after every second. It stops at the first finding. */
+export async function runTrial(cluster, folder, { seed, events, faults, patience, plant, upgrade: isUpgrade }) {
   const random = new Random(seed);
   const producers = new Producers(cluster, folder);
   const unruly = new UnrulyRuns(cluster, folder, new Random(seed).fork());
@@ -16,34 +18,49 @@ export async function runTrial(cluster, folder, { seed, events, faults, patience
 
   /** With no new event and no query to wake anything, all that is due must run. */
   async function lull() {
-    for (const deadline = Date.now() + patience * 1000; ; await sleep(1000)) {
-      const record = await readRecord(cluster.temporal, folder);
-      const { broken, outstanding, awaited } = check({
-        ...record,
+    progress('Waiting for all that is due');
+    for (const deadline = Date.now() + patience * 1000; ; ) {
+      const began = Date.now();
+      const record = {
+        ...(await readRecord(cluster.temporal, folder)),
         acknowledged: producers.acknowledged,
+        holds: producers.holds,
         provoked: unruly.provoked,
-      });
+        outages: cluster.workers.outages,
+        killed: cluster.workers.killed,
+        remote: cluster.airflow.runs(),
+      };
+      const { broken, outstanding, awaited } = check(record);
       if (outstanding.length === 0 || Date.now() > deadline)
         return { ...record, awaited, findings: [...broken, ...outstanding] };
+      // A large record takes time to check, which the workers need more.
+      await sleep(Math.max(1000, 2 * (Date.now() - began)));
     }
   }
 
-  async function round() {
+  async function underTraffic(work) {
     producers.start(random);
-    for (const name of random.shuffled(ROUND).slice(0, faults - struck.length)) {
-      producers.target = (events * (struck.length + 1)) / faults;
-      unruly.amidFaults();
-      await sleep(random.between(1000, 4000));
-      while (struck.length === faults - 1 && producers.total < events) await sleep(100);
-      const victim = await FAULTS[name](cluster, random);
-      struck.push(name);
-      const what = victim ? `${name} ${victim}` : name;
-      console.error(`${struck.length} of ${faults}: ${what}, with ${producers.total} events acknowledged`);
-    }
+    await work();
+    await cluster.recovered();
     await producers.stop();
-    await cluster.thawed();
     await unruly.started();
     return lull();
+  }
+
+  /** Two rounds, or as much of them as it takes to reach `total` faults. */
+  async function strike(total) {
+    const { isComplete } = cluster.deploys;
+    const round = () => random.shuffled(isComplete ? ROUND : FIRST_ROUND);
+    for (const name of [...round(), ...round()].slice(0, total - struck.length)) {
+      producers.step((events * (struck.length + 1)) / faults);
+      if (isComplete) unruly.amidFaults();
+      await sleep(random.between(500, 2500));
+      while (struck.length === faults - 1 && producers.total < events) await sleep(100);
+      const victim = await FAULTS[name](cluster, random, unruly);
+      struck.push(name);
+      const what = victim ? `${name} ${victim}` : name;
+      progress(`${struck.length} of ${faults}: ${what}, with ${producers.total} events acknowledged`);
+    }
   }
 
   /** An event that waits at a join may as well be lost. So each such join gets its other side, and must then show it. */
@@ -57,11 +74,23 @@ export async function runTrial(cluster, folder, { seed, events, faults, patience
     return result;
   }
 
+  let result = { findings: [] };
+  const stage = async (work) => {
+    if (result.findings.length === 0) result = await work();
+  };
+  const strikeUntil = async (total) => {
+    while (result.findings.length === 0 && struck.length < total) result = await underTraffic(() => strike(total));
+  };
+
   if (plant) await PLANTS[plant](cluster, producers);
-  let result = await round();
-  while (result.findings.length === 0 && struck.length < faults) result = await round();
-  if (result.findings.length === 0) result = await flush(result);
-  const provoked = unruly.provoked.length;
+  if (isUpgrade) {
+    await strikeUntil(Math.floor(faults / 2));
+    await stage(() => underTraffic(() => upgrade(cluster, random)));
+    await stage(() => underTraffic(() => completeProject(cluster, random)));
+  }
+  await strikeUntil(faults);
+  await stage(() => flush(result));
+  const provoked = [...unruly.provoked];
   if (result.findings.length === 0) await unruly.occupy();
   return { ...result, struck, provoked, events: producers.total, repeats: producers.repeats };
 }

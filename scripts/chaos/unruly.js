@@ -1,22 +1,24 @@
-import { setTimeout as sleep } from 'node:timers/promises';
-import { HARMS } from './harms.js';
+import { HARMS } from './project/harms.js';
 import { readLines } from './record.js';
-import { untilDone } from './retry.js';
+import { until, untilDone } from './retry.js';
 
-/** Starts the runs of the DAGs whose tasks crash or block, and notes which there should be. */
+const KINDS = [...Object.keys(HARMS), 'python'].map((harm) => `unruly-${harm}`);
+
+/** Starts the runs of the DAGs whose tasks crash, block or wait on Airflow, and notes which there should be. */
 export class UnrulyRuns {
   /** @type {import('./check.js').Provoked[]} */
   provoked = [];
   #deck = [];
   #starting = [];
+  #lingering = 0;
 
-  constructor({ tidegate }, folder, random) {
-    Object.assign(this, { tidegate, folder, random });
+  constructor(cluster, folder, random) {
+    Object.assign(this, { cluster, folder, random });
   }
 
   /** Starts one, of each kind in turn. It returns at once, so that an outage holds up no fault. */
   amidFaults() {
-    if (this.#deck.length === 0) this.#deck = this.random.shuffled(Object.keys(HARMS));
+    if (this.#deck.length === 0) this.#deck = this.random.shuffled([...KINDS, 'remote']);
     this.#starting.push(this.#start(this.#deck.pop(), `struck-${this.#starting.length}`, false));
   }
 
@@ -26,24 +28,29 @@ export class UnrulyRuns {
 
   /** One of each kind. No fault may follow, so that nothing but its own harm can explain a repeat. */
   inPeace() {
-    return Promise.all(Object.keys(HARMS).map((harm) => this.#start(harm, 'undisturbed', true)));
+    return Promise.all(KINDS.map((dag) => this.#start(dag, 'undisturbed', true)));
   }
 
   /** Resolves when two processes are too busy to notice the end of their worker. */
   async occupy() {
     // The loop comes second, since its timeout would soon end it.
-    for (const harm of ['block', 'spin']) {
-      const { dag, run } = await this.#start(harm, 'last', false);
+    for (const dag of ['unruly-block', 'unruly-spin']) {
+      const run = await this.#start(dag, 'last', false);
       const hasBegun = () => readLines(this.folder, 'bodies').some((body) => body.dag === dag && body.run === run);
-      for (const deadline = Date.now() + 60_000; !hasBegun(); await sleep(50))
-        if (Date.now() > deadline) throw new Error(`The task of ${dag}/${run} has not begun within a minute.`);
+      await until(`the task of ${dag}/${run}`, hasBegun);
     }
   }
 
-  async #start(harm, id, isUndisturbed) {
-    const dag = `unruly-${harm}`;
-    const { id: run } = await untilDone(() => this.tidegate.trigger(dag, { id }));
+  /** Starts a run whose first body goes on until it is stopped, and resolves to that body's first pulse. */
+  async linger(dag) {
+    const run = await this.#start(dag, `lingering-${this.#lingering++}`, false);
+    const first = () => readLines(this.folder, 'pulses').find((pulse) => pulse.dag === dag && pulse.run === run);
+    return until(`the task of ${dag}/${run}`, first);
+  }
+
+  async #start(dag, id, isUndisturbed) {
+    const { id: run } = await untilDone(() => this.cluster.tidegate.trigger(dag, { id }));
     this.provoked.push({ dag, run, isUndisturbed });
-    return { dag, run };
+    return run;
   }
 }

@@ -35,7 +35,7 @@ export const HARMS = {
     },
   },
   spin: {
-    options: { timeout: '1s' },
+    options: { timeout: '3s' },
     act() {
       for (const until = Date.now() + LONG; Date.now() < until; );
     },

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { familyOf, HAS_PROC, isRunning } from '../bench/processes.js';
+import { familyOf, HAS_PROC, isRunning } from '../../bench/processes.js';
 
 const PATIENCE_MS = 10_000;
 

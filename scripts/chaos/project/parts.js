@@ -3,11 +3,14 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { all, any, asset, dag, pool } from 'tidegate';
 import { directory, source } from 'tidegate/watchers';
-import { HARMS } from './harms.js';
 
-// The definitions that the workers run. Each task notes what it saw in a file, which is all that the checker trusts.
+// The part of the definitions that release 1 can run too. Each task notes what it saw in a file, which is all that the checker trusts.
 
-const folder = process.env.CHAOS_FOLDER;
+export const folder = process.env.CHAOS_FOLDER;
+export const worker = Number(process.env.CHAOS_WORKER);
+/** @type {import('../cluster/deploys.js').Shape} */
+export const shape = JSON.parse(process.env.CHAOS_SHAPE);
+export const description = `edit ${shape.edit}`;
 
 /** Follows a file that a producer appends to. It has no memory of its own, so a new owner repeats a batch. */
 const spool = source({
@@ -28,60 +31,41 @@ const [left, right, hours, sites, middle, end] = ['left', 'right', 'hours', 'sit
 const inbox = directory(join(folder, 'inbox'), { quiet: 100, interval: '1s' });
 const watch = [spool.map(({ id }) => ({ id })), inbox.map(({ name }) => ({ id: name }))];
 const watched = asset('chaos://data/watched', { name: 'watched', watch });
-const [mutex, pair] = [pool('mutex', { slots: 1 }), pool('pair', { slots: 2 })];
+export const assets = [left, right, hours, sites, middle, end, watched];
+export const [mutex, pair] = [pool('mutex', { slots: 1 }), pool('pair', { slots: 2 })];
 
-function writeDown(kind, entry) {
+export function writeDown(kind, entry) {
   appendFileSync(join(folder, `${kind}-${process.pid}.jsonl`), `${JSON.stringify(entry)}\n`);
 }
 
-const EVERY_TASK = {
+export const EVERY_TASK = {
   // Faults come far more often here than the few lost attempts that a task gets for free allow for.
   retries: 20,
   retryDelay: 100,
   heartbeatTimeout: '5s',
-  onRetry: ({ dag, run, error }) => writeDown('failures', { dag, run, error }),
+  onRetry: ({ dag, run, attempt, error }) => writeDown('failures', { dag, run, attempt, error }),
 };
 
-/** Only the first body of a run does the harm, so the run can succeed. */
-function unruly([harm, { act, options }]) {
-  const id = `unruly-${harm}`;
-  return dag(id, { description: process.env.CHAOS_EDIT }, (d) =>
-    d.task('misbehave', { ...EVERY_TASK, ...options }, async (ctx) => {
-      const mark = join(folder, `begun-${id}-${ctx.runId}`);
-      const isFirst = !existsSync(mark);
-      appendFileSync(mark, '');
-      writeDown('bodies', { dag: id, run: ctx.runId });
-      if (isFirst) await act(ctx.runId.endsWith('last'));
-    }),
-  );
-}
-
-function recording(id, options, inputs, taskOptions = {}) {
-  const definition = { ...options, description: process.env.CHAOS_EDIT };
-  return dag(id, definition, (d) =>
+export function recording(id, options, inputs, taskOptions = {}) {
+  return dag(id, { ...options, description }, (d) =>
     d.task('record', { ...EVERY_TASK, ...taskOptions }, async (ctx) => {
       const [from, saw] = [Date.now(), {}];
       for (const input of inputs)
-        saw[input.name] = (await ctx.triggering(input).toArray()).map((event) => event.extra.run ?? event.id);
+        saw[input.name] = (await ctx.triggering(input).toArray()).map((event) => event.extra.name ?? event.id);
       // Long enough for a fault to strike it, and for two tasks to meet if a pool let them.
       await sleep(150);
-      const note = {
-        dag: id,
-        run: ctx.runId,
-        attempt: ctx.attempt,
-        partition: ctx.partition,
-        saw,
-        from,
-        to: Date.now(),
-      };
-      writeDown('seen', note);
-      for (const outlet of taskOptions.outlets ?? []) ctx.emit(outlet, { extra: { run: ctx.runId } });
+      const { runId: run, attempt, partition } = ctx;
+      writeDown('seen', { dag: id, run, attempt, partition, worker, saw, from, to: Date.now() });
+      for (const outlet of taskOptions.outlets ?? []) ctx.emit(outlet, { extra: { name: run } });
     }),
   );
 }
 
-export const dags = [
-  recording('join', { on: all(left, right), maxActiveRuns: 2 }, [left, right], { pool: mutex }),
+export function joining(id, options = {}) {
+  return recording(id, { on: all(left, right), maxActiveRuns: 2, ...options }, [left, right], { pool: mutex });
+}
+
+export const others = [
   recording('keyed', { on: all(hours, sites), partition: 'key', onLate: 'restart', maxActiveRuns: 3 }, [hours, sites], {
     pool: pair,
   }),
@@ -91,5 +75,4 @@ export const dags = [
   recording('first', { on: watched, maxActiveRuns: 1 }, [watched], { outlets: [middle], pool: mutex }),
   recording('second', { on: middle, maxActiveRuns: 1 }, [middle], { outlets: [end] }),
   recording('third', { on: any(end, right), maxActiveRuns: 1 }, [end, right]),
-  ...Object.entries(HARMS).map(unruly),
 ];
