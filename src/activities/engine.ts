@@ -1,5 +1,4 @@
 import { activityInfo, cancellationSignal } from '@temporalio/activity';
-import pMap from 'p-map';
 import { LogReader } from '../client/assets/log-reader.js';
 import type { CatalogStore } from '../client/deploy/catalog.js';
 import { endingOf } from '../client/runs/runs.js';
@@ -8,17 +7,13 @@ import { answerDueTicks } from '../core/time/due-ticks.js';
 import { answerSlots, answerTicks } from '../core/time/lookups.js';
 import type { PageActivities } from '../model/assets/pages.js';
 import type { AuditActivities } from '../model/audit/entry.js';
-import { messageOf } from '../model/base/errors.js';
-import { dagWorkflowId } from '../model/base/ids.js';
-import { SECOND } from '../model/base/time.js';
 import type { EndedRun, Lookup, LookupAnswer } from '../model/dags/lookups.js';
-import type { DagActivities, DeliveryGroup, EngineActivities } from '../model/engine/activities.js';
-import { SIGNAL } from '../model/engine/messages.js';
+import type { DagActivities, EngineActivities } from '../model/engine/activities.js';
 import type { TemporalConnection } from '../temporal/connection.js';
-import { isGone } from '../temporal/errors.js';
 import { LongPoll } from '../temporal/long-poll.js';
+import { deliver } from './assets/deliver.js';
 import { pageActivities } from './assets/pages.js';
-import { seal } from './assets/seal.js';
+import { sealSome } from './assets/seal.js';
 import { auditActivities } from './audit/trail.js';
 import { withHeartbeat } from './base/heartbeat.js';
 import { recover, salvage } from './base/recover.js';
@@ -37,7 +32,7 @@ export function engineActivities(
     ...dagActivities(temporal),
     ...auditActivities(temporal, store),
     deliver: (groups) => withHeartbeat(() => deliver(temporal, groups)),
-    seal: (request) => withHeartbeat(() => seal(temporal, request, caller().runId)),
+    seal: (request) => withHeartbeat(() => sealSome(temporal, request, caller().runId)),
     lookUp: (question) => lookUp(temporal, question),
     readDueTicks: (lookups) => withHeartbeat(async () => lookups.map(answerDueTicks)),
     survey: (question) => withHeartbeat(() => answerBarrier(temporal, store, question)),
@@ -59,19 +54,6 @@ function caller(): { workflowId: string; runId: string; type: string } {
     runId: workflowExecution?.runId ?? '',
     type: workflowType ?? '',
   };
-}
-
-async function deliver(temporal: TemporalConnection, groups: DeliveryGroup[]): Promise<[string, string][]> {
-  const failures: [string, string][] = [];
-  await pMap(
-    groups.flatMap(({ delivery, dags }) => dags.map((dag) => ({ dag, delivery }))),
-    ({ dag, delivery }) =>
-      temporal.signal(dagWorkflowId(dag), SIGNAL.deliver, delivery, 3 * SECOND).catch((error: unknown) => {
-        failures.push([dag, isGone(error) ? 'its workflow is stopped; deploy it again' : messageOf(error)]);
-      }),
-    { concurrency: 8 },
-  );
-  return failures;
 }
 
 async function lookUp(temporal: TemporalConnection, question: Lookup): Promise<LookupAnswer> {

@@ -8,8 +8,16 @@ import type { SealRequest } from '../../model/engine/activities.js';
 import { type Page, QUERY, WORKFLOW } from '../../model/engine/messages.js';
 import type { TemporalConnection } from '../../temporal/connection.js';
 
+/** An answer that has no room for another page has this many, unless single events are larger than a page. */
+const FULL_ANSWER = 4;
+
 /** Fetches full pages from the log by query, so that they are never copied into its history, and stores them. */
-export async function seal(temporal: TemporalConnection, request: SealRequest, runId: string): Promise<number> {
+async function seal(
+  temporal: TemporalConnection,
+  request: SealRequest,
+  runId: string,
+  mayLeaveSome = false,
+): Promise<number> {
   let sealed = request.from - 1;
   for (;;) {
     const range = { from: sealed + 1, to: request.to };
@@ -18,7 +26,13 @@ export async function seal(temporal: TemporalConnection, request: SealRequest, r
     if (!last) return sealed;
     await pMap(pages, (page) => store(temporal, request.log, request, page), { concurrency: 4 });
     sealed = last.seq;
+    if (mayLeaveSome && pages.length < FULL_ANSWER) return sealed;
   }
+}
+
+/** For a live log, which asks again for whatever is left. So an answer that was not full needs no second query. */
+export function sealSome(temporal: TemporalConnection, request: SealRequest, runId: string): Promise<number> {
+  return seal(temporal, request, runId, true);
 }
 
 /** The same for the log's rejected events. Their pages too stay for as long as they are needed. */

@@ -11,6 +11,9 @@ import type { LogState, Subscriber } from './state.js';
 /** Healthy DAGs and failing ones are served apart, so that a dead DAG delays no other. */
 export type DeliveryLane = 'healthy' | 'failing';
 
+const PAUSE_PER_EVENT = 20;
+const LONGEST_PAUSE = 250;
+
 function behind(state: LogState, lane: DeliveryLane): Subscriber[] {
   return Object.values(state.subscribers).filter(
     ({ cursor, failing, uninformed }) =>
@@ -43,6 +46,15 @@ function deliveryAfter(state: LogState, cursor: number, inline: boolean): Delive
   };
   const { entries } = readTail(state, range, inline ? BUDGET.inlineBytes : 0);
   return entries.length === state.head - cursor ? { ...delivery, entries } : delivery;
+}
+
+/**
+ * How long after these deliveries began the next may, in milliseconds. The more events they carry, the longer, so that a
+ * busy log and its DAGs spend their time on events and not on deliveries.
+ */
+export function pauseAfter(groups: DeliveryGroup[]): number {
+  const counts = groups.map(({ delivery: { from, to } }) => to - from + 1);
+  return Math.min(Math.min(...counts) * PAUSE_PER_EVENT, LONGEST_PAUSE);
 }
 
 export function markDelivered(
