@@ -93,6 +93,9 @@ const afterTheEdit = {
     await w.tidegate.discardRejects('brief', { seqs: [2] });
     await Promise.all([w.counted('join', 'received', 521), w.ran('thinned', 1)]);
     await w.publish('bulk', { id: 'bulk-1' });
+    // A small publish whose update seemed to get no answer.
+    await w.tidegate.temporal.update(log('bulk'), 'offer', { id: 'bulk-2' });
+    await w.handle(log('bulk')).signal('publish', { id: 'bulk-2' }, { tidegateOffer: 'unanswered' });
     await w.turnOver(log('bulk'), 1);
     const page = { query: "WorkflowType = 'tidegatePage' AND ExecutionStatus = 'Completed'" };
     await until('a page to expire', async () => (await w.temporal.workflow.count(page.query)).count > 0);

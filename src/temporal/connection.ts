@@ -12,7 +12,7 @@ import { defaultPayloadConverter } from '@temporalio/common';
 import { isOutage, messageOf, show, TidegateError } from '../model/base/errors.js';
 import { CATALOG_ID, ENGINE_QUEUE, projectQueue } from '../model/base/ids.js';
 import { backoff, SECOND } from '../model/base/time.js';
-import { QUERY } from '../model/engine/messages.js';
+import { type Offered, QUERY } from '../model/engine/messages.js';
 import { codecsOf } from './compression.js';
 import {
   GRPC,
@@ -28,6 +28,7 @@ import {
   translate,
 } from './errors.js';
 import { messageId } from './idempotency.js';
+import { QuickUpdates } from './quick-updates.js';
 import type { Settings } from './settings.js';
 import { aboutToWrite } from './writes.js';
 
@@ -65,6 +66,7 @@ export interface AskOptions {
 /** A connection to Temporal on which every call has a deadline, is retried while that helps, and fails clearly. */
 export class TemporalConnection {
   readonly client: Client;
+  readonly quickUpdates: QuickUpdates;
   private readonly openOnly: Client;
   private heardFromWorker = 0;
   private readonly pollers = new Map<string, { found: Promise<boolean>; staleAt: number }>();
@@ -75,6 +77,7 @@ export class TemporalConnection {
   ) {
     const options = { connection, namespace: settings.namespace, dataConverter: { payloadCodecs: codecsOf(settings) } };
     this.client = new Client(options);
+    this.quickUpdates = new QuickUpdates(this.client);
     this.openOnly = new Client({ ...options, workflow: { queryRejectCondition: 'NOT_OPEN' } });
   }
 
@@ -133,10 +136,10 @@ export class TemporalConnection {
   }
 
   /** Durable once it returns, with or without a worker. The SDK's own method would give each try a new id. */
-  async signal(workflowId: string, signalName: string, body: unknown, timeout?: number): Promise<void> {
+  async signal(workflowId: string, signalName: string, body: unknown, timeout?: number, mark?: Offered): Promise<void> {
     await aboutToWrite();
     const { namespace, identity } = this.client.options;
-    let payloads = [defaultPayloadConverter.toPayload(body)];
+    let payloads = (mark ? [body, mark] : [body]).map((part) => defaultPayloadConverter.toPayload(part));
     for (const codec of codecsOf(this.settings)) payloads = await codec.encode(payloads);
     const requestId = messageId(workflowId, signalName, body);
     const request = {
@@ -196,7 +199,10 @@ export class TemporalConnection {
     }, POLLER_CHECK_DELAY);
     try {
       const result = await this.call(() => this.connection.withAbortSignal(abort.signal, work), timeout, abort.signal);
-      if (queue === ENGINE_QUEUE) this.heardFromWorker = Date.now();
+      if (queue === ENGINE_QUEUE) {
+        this.heardFromWorker = Date.now();
+        this.quickUpdates.heard();
+      }
       return result;
     } catch (error) {
       const code = grpcCode(error);

@@ -1,6 +1,8 @@
 import { sendSummaries } from '../client/dags/overview.js';
 import { isNewer } from '../core/catalog/overview.js';
+import { OVERVIEW_ID } from '../model/base/ids.js';
 import { SECOND } from '../model/base/time.js';
+import { UPDATE } from '../model/engine/messages.js';
 import type { SummaryUpdate } from '../model/engine/overview.js';
 import type { TemporalConnection } from '../temporal/connection.js';
 
@@ -36,6 +38,7 @@ export class OverviewSender {
     for (const { id } of updates) this.waiting.delete(id);
     const sent =
       updates.length === 0 ||
+      (!this.closed && (await this.temporal.quickUpdates.send(OVERVIEW_ID, UPDATE.post, updates)) === 'taken') ||
       (await sendSummaries(this.temporal, updates, timeout).then(
         () => true,
         () => false,

@@ -1,5 +1,5 @@
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { Publisher } from '../../src/client/assets/publisher.js';
 
 test('callers that come back one by one still share one call, and keep their order', async () => {
@@ -18,4 +18,28 @@ test('callers that come back one by one still share one call, and keep their ord
   expect(calls.flat().flatMap(({ caller, round }) => (caller === 4 ? round : []))).toEqual(rounds);
   // Two groups that take turns would make 40.
   expect(calls.length).toBeLessThan(30);
+});
+
+test('a lone publish is an update, and those right behind it are signals', async () => {
+  const clock = vi.spyOn(performance, 'now').mockReturnValue(1000);
+  const calls = [];
+  let fate = 'taken';
+  const temporal = {
+    signal: async (_log, _name, body, _timeout, mark) => calls.push(['signal', body.id, mark?.tidegateOffer]),
+    quickUpdates: { send: async (_log, _name, body, id) => calls.push(['update', body.id, id]) && fate },
+  };
+  const publisher = new Publisher(temporal, undefined);
+  const publish = (id) => publisher.send({ log: 'asset:a', uri: 'a' }, [{ id }]);
+  await publish('a');
+  await publish('b');
+  clock.mockReturnValue(2000);
+  fate = 'unconfirmed';
+  await publish('c');
+  clock.mockRestore();
+  expect(calls).toEqual([
+    ['update', 'a', expect.any(String)],
+    ['signal', 'b', undefined],
+    ['update', 'c', expect.any(String)],
+    ['signal', 'c', calls[2][2]],
+  ]);
 });

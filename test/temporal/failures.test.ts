@@ -59,7 +59,7 @@ describe.each([
   });
 
   test('is an outage if it lasts, and a 503', async () => {
-    line.fail(SIGNAL, how);
+    for (const method of [SIGNAL, UPDATE]) line.fail(method, how);
     const [error, response] = await Promise.all([
       hasty.publish(b, {}).catch((error) => error),
       server.call('POST', '/webhook/a', {}),
@@ -70,7 +70,7 @@ describe.each([
 });
 
 test("an outage of Temporal's database is told as that", async () => {
-  line.fail(SIGNAL, { status: 14, message: 'database or disk is full' });
+  for (const method of [SIGNAL, UPDATE]) line.fail(method, { status: 14, message: 'database or disk is full' });
   await expect(hasty.publish(a, {})).rejects.toThrow(
     "failed (database or disk is full). Try again. If it lasts, check Temporal's log",
   );
@@ -100,8 +100,8 @@ test('a namespace that is missing is no fault of the sender', async () => {
 });
 
 test.each([
-  ['the publish gives up', [SIGNAL]],
-  ['the outage is noticed first', [SIGNAL, 'DescribeNamespace']],
+  ['the publish gives up', [SIGNAL, UPDATE]],
+  ['the outage is noticed first', [SIGNAL, UPDATE, 'DescribeNamespace']],
 ])('a 503 carries the ids that make a retry safe, when %s', async (_, methods) => {
   await expect.poll(async () => (await server.call('POST', '/webhook/a?wait', {})).status).toBe(200);
   const { events } = await s.tidegate.describeAsset(a);

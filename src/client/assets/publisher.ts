@@ -1,3 +1,4 @@
+import { randomBytes } from 'node:crypto';
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import type { Draft } from '../../model/assets/event.js';
 import { isOutage, show, TidegateError } from '../../model/base/errors.js';
@@ -5,14 +6,14 @@ import type { LogId } from '../../model/base/ids.js';
 import { sizeOf } from '../../model/base/json.js';
 import { BUDGET, LIMITS } from '../../model/base/limits.js';
 import type { LogRef } from '../../model/dags/spec.js';
-import { QUERY, SIGNAL, UPDATE } from '../../model/engine/messages.js';
+import { type Offered, QUERY, SIGNAL, UPDATE } from '../../model/engine/messages.js';
 import type { TemporalConnection } from '../../temporal/connection.js';
 import { GRPC, grpcCode, isGone } from '../../temporal/errors.js';
 import type { CatalogStore } from '../deploy/catalog.js';
 import { ensureLog } from '../deploy/lifecycle.js';
 import { SignalAllowance } from './allowance.js';
 
-/** An event's seq; null for a repeat of an id; undefined after a signal, which gets no answer. */
+/** An event's seq; null for a repeat of an id; undefined after a small publish, which need not wait for one. */
 export type PublishOutcome = number | null | undefined;
 
 interface Job {
@@ -25,6 +26,8 @@ interface Job {
 
 /** The most that a call waits for other callers, in milliseconds. */
 const LONGEST_LINGER = 20;
+/** A small publish is part of a stream if it follows another within this many milliseconds, or within that one's duration. */
+const STREAM_GAP = 20;
 
 /** The errors of publishes that failed after their first call. */
 const partial = new WeakSet<TidegateError>();
@@ -33,6 +36,8 @@ const partial = new WeakSet<TidegateError>();
 export class Publisher {
   private readonly lanes = new Map<LogId, Job[]>();
   private readonly allowances = new Map<LogId, SignalAllowance>();
+  private smallCalls = 0;
+  private quietAt = 0;
 
   constructor(
     private readonly temporal: TemporalConnection,
@@ -40,7 +45,7 @@ export class Publisher {
   ) {}
 
   /**
-   * A few KB go as a signal, which is durable with no worker. More go as updates, which wait for the log: unread
+   * A few KB can go as a signal, which is durable with no worker. More go only as updates, which wait for the log: unread
    * signals pile up in its history, and Temporal terminates a history that grows too large.
    */
   async send(ref: LogRef, drafts: Draft[], wait = false): Promise<PublishOutcome[]> {
@@ -126,7 +131,7 @@ export class Publisher {
 
   private async transmit(ref: LogRef, drafts: Draft[], byUpdate: boolean): Promise<PublishOutcome[]> {
     const attempt = (): Promise<PublishOutcome[]> =>
-      byUpdate ? this.temporal.update(ref.log, UPDATE.append, drafts) : this.signal(ref, drafts);
+      byUpdate ? this.temporal.update(ref.log, UPDATE.append, drafts) : this.offer(ref, drafts);
     try {
       return await attempt();
     } catch (error) {
@@ -136,10 +141,30 @@ export class Publisher {
     }
   }
 
-  private async signal({ log, uri }: LogRef, drafts: Draft[]): Promise<PublishOutcome[]> {
+  /**
+   * A lone publish is quickest as an update, and a stream of them as signals, which do not wait for the log. The log treats
+   * both alike, so a caller cannot tell which of them carried its events.
+   */
+  private async offer(ref: LogRef, drafts: Draft[]): Promise<PublishOutcome[]> {
+    const body = drafts.length === 1 ? drafts[0] : drafts;
+    const id = randomBytes(9).toString('base64url');
+    const sentAt = performance.now();
+    const isLone = this.smallCalls++ === 0 && sentAt >= this.quietAt;
     try {
-      await this.temporal.signal(log, SIGNAL.publish, drafts.length === 1 ? drafts[0] : drafts);
+      const byUpdate = isLone && drafts.every((draft) => draft.id !== undefined);
+      const fate = byUpdate ? await this.temporal.quickUpdates.send(ref.log, UPDATE.offer, body, id) : 'unsent';
+      if (fate !== 'taken') await this.signal(ref, body, fate === 'unconfirmed' ? { tidegateOffer: id } : undefined);
       return drafts.map(() => undefined);
+    } finally {
+      this.smallCalls--;
+      const now = performance.now();
+      this.quietAt = now + Math.max(STREAM_GAP, now - sentAt);
+    }
+  }
+
+  private async signal({ log, uri }: LogRef, body: unknown, mark: Offered | undefined): Promise<void> {
+    try {
+      await this.temporal.signal(log, SIGNAL.publish, body, undefined, mark);
     } catch (error) {
       if (grpcCode(error) !== GRPC.invalidArgument) throw error;
       const message = `the log of ${show(uri)} holds as many unread signals as Temporal allows, so this one was not published. Start a worker with "tidegate worker FILE", then publish again.`;

@@ -17,6 +17,8 @@ import { keepReject } from './rejects.js';
 import { recordId } from './seen-ids.js';
 import { configureLog, type LogState } from './state.js';
 
+const KEPT_OFFERS = 50;
+
 function checkDraft(state: LogState, value: unknown): Draft {
   checkReadable(value);
   const draft = parseDraft(value, compileSchema(state.spec.schema), toStoredJson);
@@ -64,8 +66,20 @@ export function addEntry(state: LogState, draft: Draft & Pick<Entry, 'released'>
   return seq;
 }
 
+/**
+ * A publish can arrive both as an update and as a signal. Its events' ids would stop the second copy anyway, but that copy
+ * would count as the producer's duplicates, and its bad events would be rejected twice.
+ */
+function isNewOffer(state: LogState, offer: string): boolean {
+  state.offers ??= [];
+  if (state.offers.includes(offer)) return false;
+  if (state.offers.push(offer) > KEPT_OFFERS) state.offers.shift();
+  return true;
+}
+
 /** Handles any signal, however malformed, and returns how many events it looked at. */
-export function handleLogSignal(state: LogState, { name, body }: Message, now: number, rules = RULES): number {
+export function handleLogSignal(state: LogState, { name, body, offer }: Message, now: number, rules = RULES): number {
+  if (offer !== undefined && !isNewOffer(state, offer)) return 0;
   const values: unknown[] = Array.isArray(body) ? body : [body ?? {}];
   // Temporal has told the sender that the signal is durable, so what cannot be logged is kept for an operator.
   const keeping = (kept: unknown[], work: () => void): void => {

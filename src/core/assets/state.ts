@@ -73,6 +73,8 @@ export interface LogState extends Pick<AlertingLog, 'alerts' | 'newestGood'> {
   tailBytes: number;
   /** The seq of the last event that belongs to a step. */
   lastStep: number;
+  /** The ids of the newest small publishes that were sent as updates. */
+  offers?: string[];
   seen: SeenIds;
   /** Set while the overview may have a summary which says that it is untroubled. */
   reportedUntroubled?: true;

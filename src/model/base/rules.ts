@@ -47,6 +47,8 @@ const SINCE = {
   recordedSignals: 2,
   /** A log or a DAG that has said it is untroubled makes sure that the overview learns when it no longer is. */
   postedTrouble: 2,
+  /** The overview takes summaries as updates too. */
+  overviewUpdates: 2,
   /** No timer marks the end of a workflow task. It awaits a fix in the SDK: see docs/internals/sdk-workarounds.md. */
   noTaskEndTimers: Number.POSITIVE_INFINITY,
 } as const;

@@ -57,6 +57,8 @@ export const SIGNAL = {
 
 export const UPDATE = {
   append: 'append',
+  offer: 'offer',
+  post: 'post',
   trigger: 'trigger',
   discard: 'discard',
   unblock: 'unblock',
@@ -114,6 +116,13 @@ export const UNREADABLE = '$tidegate.unreadable';
 export interface Message {
   name: string;
   body: unknown;
+  /** The id of an update that carries the same message. Only the first of the two to arrive counts. */
+  offer?: string;
+}
+
+/** The second argument of a signal that follows an update which got no answer. */
+export interface Offered {
+  tidegateOffer: string;
 }
 
 /** Signals that a closed generation received and never handled. */

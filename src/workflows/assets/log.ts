@@ -89,9 +89,9 @@ export async function tidegateLog(generation: Generation<LogState, LogConfig>): 
     const rules = mailbox.takeNewRules();
     let events = 0;
     if (canTakeMessages()) {
-      await mailbox.drain(({ name, body }) => {
+      await mailbox.drain(({ name, body, offer }) => {
         // A configuration is Tidegate's own, and its schema's numbers stay numbers.
-        const message = { name, body: name === SIGNAL.configure ? body : received(body, rules) };
+        const message = { name, offer, body: name === SIGNAL.configure ? body : received(body, rules) };
         events += handleLogSignal(state, message, Date.now(), rules);
         return events < TURN_EVENTS && hasRoom();
       });
@@ -179,6 +179,10 @@ function answer(state: LogState, mailbox: Mailbox<LogState, LogConfig>): void {
   answerQuery(QUERY.rejectPages, (from: number) => fullRejectPages(state, from));
   answerQuery(QUERY.state, () => state.values, "The asset's state");
   mailbox.update(UPDATE.append, (batch) => appendBatch(state, received(batch, mailbox.rules), Date.now()));
+  mailbox.repeatableUpdate(UPDATE.offer, (body, offer) => {
+    const { rules } = mailbox;
+    handleLogSignal(state, { name: SIGNAL.publish, body: received(body, rules), offer }, Date.now(), rules);
+  });
   mailbox.update(UPDATE.settle, (body) => dismissRejects(state, parse(dismissalSchema(), body, 'the request')));
   mailbox.update(UPDATE.release, (body) =>
     releaseEvent(state, parse(releaseSchema(), body, 'the request'), Date.now()),

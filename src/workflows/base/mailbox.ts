@@ -20,6 +20,7 @@ import {
   type Generation,
   type GivenAnswer,
   type Message,
+  type Offered,
   QUERY,
   type Salvage,
   type Snapshot,
@@ -74,11 +75,18 @@ export class Mailbox<State, First> {
     this.salvage = generation.salvage ?? [];
     this.answers = generation.answers ?? [];
     // The default handler goes first: it gets the signals that are already waiting in order, whatever their names.
-    setDefaultSignalHandler((name, body) => void this.items.push({ name, body }));
+    setDefaultSignalHandler((name, body, mark) => this.receive(name, body, mark));
     for (const [name, description] of Object.entries(signals)) {
-      setHandler(defineSignal<[unknown]>(name), (body) => void this.items.push({ name, body }), { description });
+      setHandler(defineSignal<[unknown, unknown]>(name), (body, mark) => this.receive(name, body, mark), {
+        description,
+      });
     }
     if (isResetRun()) void CancellationScope.nonCancellable(() => condition(wasReset)).then(stopAnswering);
+  }
+
+  private receive(name: string, body: unknown, mark: unknown): void {
+    const offer = (mark as Partial<Offered> | null | undefined)?.tidegateOffer;
+    this.items.push({ name, body, ...(typeof offer === 'string' && { offer }) });
   }
 
   /**
@@ -114,9 +122,14 @@ export class Mailbox<State, First> {
 
   /** Handles an update in its turn, and once. If `work` throws, the update is refused. */
   update(name: string, work: (body: unknown) => unknown): void {
+    this.repeatableUpdate(name, (body, id) => answerOnce(this.answers, id, () => work(body), Date.now()));
+  }
+
+  /** As `update`, for work that recognises a repeat by itself. */
+  repeatableUpdate(name: string, work: (body: unknown, id: string) => unknown): void {
     const handle = (body: unknown): Promise<unknown> => {
       const { id } = currentUpdateInfo() as { id: string };
-      return this.enqueue(() => refusing(() => answerOnce(this.answers, id, () => work(body), Date.now())));
+      return this.enqueue(() => refusing(() => work(body, id)));
     };
     setHandler(defineUpdate<unknown, [unknown]>(name), handle, {
       validator: (_body) => refusing(() => this.checkOpen()),

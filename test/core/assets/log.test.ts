@@ -18,6 +18,17 @@ const countNew = (seen, list) => list.filter((id) => recordId(seen, id, 5)).leng
 const filler = ids(21_000, (n) => `file-${n}`);
 
 describe('duplicates', () => {
+  test('a publish that arrives both as an update and as a signal counts once, and so does its bad event', () => {
+    const message = { name: 'publish', body: [{ id: 'a' }, { id: 'b', extra: 1 }], offer: 'first' };
+    let log = logOf();
+    handleLogSignal(log, message, 5);
+    log = copy(log);
+    handleLogSignal(log, message, 6);
+    expect([log.head, log.duplicates, log.rejects.head]).toEqual([1, 0, 1]);
+    for (const offer of ids(200, String)) handleLogSignal(log, { name: 'publish', body: { id: 'a' }, offer }, 7);
+    expect([log.head, log.duplicates, log.offers.length]).toEqual([1, 200, 50]);
+  });
+
   test('an id is a duplicate exactly if it came before, across restores', () => {
     const id = fc.oneof(
       fc.tuple(fc.constantFrom('p', 'q', 'p:1', '', '__proto__'), fc.nat(12)).map((parts) => parts.join(':')),
