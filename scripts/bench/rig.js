@@ -65,7 +65,7 @@ export async function openRig(definitions) {
   };
 }
 
-async function idle(tidegate, dags) {
+export async function idle(tidegate, dags) {
   for (const dag of dags) {
     await until(`${dag.id ?? dag} is idle`, async () => {
       const { active, condition } = await tidegate.why(dag);

@@ -4,7 +4,7 @@
  * @property {string} unit One that ends in "/s" is a rate, of which more is better.
  * @property {number} value
  * @property {number} [bare] The same figure for the baseline, which is bare Temporal unless the table names another.
- * @property {number} [target] The most that `value / bare` may be.
+ * @property {number} [target] The most that `value / bare` may be, or for a rate the least.
  * @property {number} [limit] The most that `value` may be.
  * @property {number} [least] The least that `value` may be.
  * @property {{ figure: string, factor: number }} [versus] One of Airflow's figures, and how many times to beat it.
@@ -16,11 +16,13 @@
 function cells({ label, unit, value, bare, target, limit, least, versus, airflow, prefect }) {
   const figure = (n) => n?.toLocaleString('en-US', { maximumFractionDigits: n < 100 ? 1 : 0 }).concat(` ${unit}`);
   const ratio = bare && value / bare;
-  const factorOver = (figures) => (unit.endsWith('/s') ? value / Math.max(...figures) : Math.min(...figures) / value);
+  const isRate = unit.endsWith('/s');
+  const factorOver = (figures) => (isRate ? value / Math.max(...figures) : Math.min(...figures) / value);
   const factor = airflow?.length ? factorOver(airflow) : undefined;
   const targets = [
     factor !== undefined && [`factor at least ${versus.factor}`, factor >= versus.factor],
-    target !== undefined && [`ratio at most ${target}`, ratio <= target],
+    target !== undefined &&
+      (isRate ? [`ratio at least ${target}`, ratio >= target] : [`ratio at most ${target}`, ratio <= target]),
     limit !== undefined && [`at most ${figure(limit)}`, value <= limit],
     least !== undefined && [`at least ${figure(least)}`, value >= least],
   ].filter(Boolean);

@@ -15,7 +15,7 @@ export const latency = {
       unit: 'ms',
       value: of(ours),
       bare: of(bare),
-      target: 3,
+      target: figure === 'median' ? 2.7 : 3,
       versus: { figure, factor: 4 },
     }));
   },

@@ -77,8 +77,8 @@ export const throughput = {
     return [
       row(`One event a call, ${CALLERS} callers of the webhook`, posted, 4),
       row(`One event a call, ${CALLERS} callers sharing a client`, shared, 4),
-      { ...row(`One event a call, ${CALLERS} separate clients`, separate, 4), bare: median(bare) },
-      row(`Batches of ${BATCH}, one caller (Airflow: one event a call)`, batched, 100),
+      { ...row(`One event a call, ${CALLERS} separate clients`, separate, 4), bare: median(bare), target: 0.6 },
+      row(`Batches of ${BATCH}, one caller (Airflow: one event a call)`, batched, 120),
     ];
   },
   airflow: {

@@ -1,7 +1,7 @@
 import { costMeter, PARTS, perUnit } from '../cost.js';
 import { batched, early, join, late, long, MORE, shared, single, unread } from '../dags/transitions.js';
 import { timeToStart } from '../measure.js';
-import { markdown } from '../table.js';
+import { markdown, table } from '../table.js';
 
 const BATCH = 500;
 
@@ -34,6 +34,8 @@ export const transitions = {
     }
     for (const warmUp of Object.values(event)) await warmUp();
     await sendBatches(1);
+    // The client and the worker use updates only once a worker has answered them.
+    await measure(2, event.single);
 
     const one = await measure(samples, event.single);
     const further = (cost) => perUnit(cost, MORE, one);
@@ -51,6 +53,7 @@ export const transitions = {
     };
     await rig.timeEvent(late, [join]);
     const body = Object.entries(costs).map(([label, cost]) => [label, ...cells(cost)]);
-    return markdown(['State transitions (history events)', ...PARTS, 'History'], body);
+    const total = { label: 'One event, and its run', unit: 'transitions', value: one.Total.transitions, limit: 21 };
+    return `${markdown(['State transitions (history events)', ...PARTS, 'History'], body)}\n\n${table([total])}`;
   },
 };
