@@ -14,7 +14,9 @@ export const history = {
     const lengths = quick ? [2000, 20_000] : [20_000, 200_000];
     for (const [index, log] of logs.entries()) {
       for (let sent = 0; sent < lengths[index]; sent += BATCH) {
-        const events = Array.from({ length: BATCH }, (_, n) => ({ at: new Date(FIRST + (sent + n) * STEP).toISOString() }));
+        const events = Array.from({ length: BATCH }, (_, n) => ({
+          at: new Date(FIRST + (sent + n) * STEP).toISOString(),
+        }));
         await tidegate.publish(log, events);
       }
     }
