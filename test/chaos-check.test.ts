@@ -9,8 +9,8 @@ function addRun({ notes, runs }, dag, saw, from, partition = 'k0') {
   runs.push({ ...span, status: 'COMPLETED' });
 }
 
-function addUnruly({ provoked, runs, bodies, failures }, dag, error, isUndisturbed = true) {
-  const name = { dag, run: isUndisturbed ? 'undisturbed' : 'struck' };
+function addUnruly({ provoked, runs, bodies, failures }, dag, error, isUndisturbed = true, run = 'undisturbed') {
+  const name = { dag, run };
   provoked.push({ ...name, isUndisturbed });
   runs.push({ ...name, from: 0, to: 10, status: 'COMPLETED' });
   bodies.push(...(error ? [name, name] : [name]));
@@ -72,6 +72,13 @@ test.each([
     (r) => [addTenants(r, 12), addCutOff(r, 'join', 0, 99), addOutage(r, 'freeze')],
   ],
   ['a failure for each process that was killed', (r) => addKilled(r, [1, 1])],
+  [
+    'a blocking task that ran once at its second try',
+    (r) => {
+      r.bodies.push(r.bodies[0]);
+      addUnruly(r, 'unruly-block', undefined, true, 'again');
+    },
+  ],
   ['a run under a new id', (r) => [r.notes[0], r.runs[0]].map((span) => Object.assign(span, { dag: 'join-v1' }))],
 ])('the checker of the fault run accepts %s', (_, change) => {
   const sound = record();
@@ -88,7 +95,7 @@ test('it accepts a lost attempt that ran on, and a join that waits for its other
 
 test('it accepts that a blocking task runs again if a fault may have struck its worker', () => {
   const sound = record();
-  addUnruly(sound, 'unruly-block', 'its worker was lost.', false);
+  addUnruly(sound, 'unruly-block', 'its worker was lost.', false, 'struck');
   expect(check(sound)).toEqual({ broken: [], outstanding: [], awaited: [] });
 });
 

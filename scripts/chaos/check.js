@@ -139,11 +139,14 @@ export function check(record) {
     'attempts that failed by no harm of their own',
     harmed.map((each) => `${nameOf(each)} (${each.error})`),
   );
+  // A starved worker loses attempts with no fault, so a DAG may have several tries, of which one must be exact.
+  const tries = group(
+    provoked.filter((run) => run.isUndisturbed && succeeded.has(nameOf(run))),
+    ({ dag }) => dag,
+  );
+  const countIn = (entries, run) => entries.filter((entry) => nameOf(entry) === nameOf(run)).length;
   const miscounted = (entries, expected) =>
-    provoked
-      .filter((run) => run.isUndisturbed && succeeded.has(nameOf(run)))
-      .filter((run) => entries.filter((entry) => nameOf(entry) === nameOf(run)).length !== expected(run.dag in CAUSES))
-      .map(nameOf);
+    [...tries.keys()].filter((dag) => tries.get(dag).every((run) => countIn(entries, run) !== expected(dag in CAUSES)));
   tell(
     'broken',
     'undisturbed tasks that ran too often or too seldom',

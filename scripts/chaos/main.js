@@ -20,7 +20,7 @@ const cluster = await openCluster(folder, options);
 const trial = await runTrial(cluster, folder, options);
 const { events, repeats, struck, provoked, runs, notes, holds, remote, killed, pulses, findings } = trial;
 const orphans = await cluster.workers.stop();
-progress('Replaying every history');
+progress(`The checker has ${findings.length} findings. Replaying every history`);
 const { replayed, failures } = await replayAll(cluster.temporal);
 await cluster.close();
 

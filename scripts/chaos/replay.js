@@ -1,5 +1,6 @@
 import { DefaultLogger, Runtime, Worker } from '@temporalio/worker';
 import { BUNDLE_PATH } from '../../dist/workers/workflow-worker.js';
+import { progress } from './progress.js';
 
 /**
  * Replays every history. One that fails would have stopped its workflow for good, had a worker needed to load it.
@@ -14,7 +15,7 @@ export async function replayAll(temporal) {
   const options = { workflowBundle: { codePath: BUNDLE_PATH } };
   const result = { replayed: 0, failures: [] };
   for await (const { workflowId, runId, error } of Worker.runReplayHistories(options, historiesOf(temporal))) {
-    result.replayed++;
+    if (++result.replayed % 500 === 0) progress(`${result.replayed} histories replayed`);
     if (error) result.failures.push(`the history of ${workflowId} (${runId}) does not replay: ${error.message}`);
   }
   return result;

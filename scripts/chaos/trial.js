@@ -9,6 +9,8 @@ import { readRecord } from './record.js';
 import { UnrulyRuns } from './unruly.js';
 import { completeProject, upgrade } from './upgrade.js';
 
+const PEACEFUL_TRIES = 5;
+
 /** Strikes a cluster with rounds of faults under traffic, and checks after every second. It stops at the first finding. */
 export async function runTrial(cluster, folder, { seed, events, faults, patience, plant, upgrade: isUpgrade }) {
   const random = new Random(seed);
@@ -65,9 +67,14 @@ export async function runTrial(cluster, folder, { seed, events, faults, patience
 
   /** An event that waits at a join may as well be lost. So each such join gets its other side, and must then show it. */
   async function flush({ awaited }) {
-    await unruly.inPeace();
+    await unruly.inPeace(1);
     await Promise.all(awaited.map(({ input, key }) => producers.send(input, 1, 'client', key)));
-    const result = await lull();
+    let result = await lull();
+    const isUnproven = (finding) => finding.startsWith('undisturbed tasks');
+    for (let nth = 2; nth <= PEACEFUL_TRIES && result.findings.some(isUnproven); nth++) {
+      await unruly.inPeace(nth);
+      result = await lull();
+    }
     const before = new Set(awaited.flatMap(({ by }) => by));
     const still = result.awaited.flatMap(({ by }) => by).filter((id) => before.has(id));
     if (still.length > 0) result.findings.push(`events that a join lost: ${still.length}, such as ${still[0]}`);

@@ -26,9 +26,9 @@ export class UnrulyRuns {
     return Promise.all(this.#starting);
   }
 
-  /** One of each kind. No fault may follow, so that nothing but its own harm can explain a repeat. */
-  inPeace() {
-    return Promise.all(KINDS.map((dag) => this.#start(dag, 'undisturbed', true)));
+  /** One of each kind, for the `nth` time. No fault may follow, so that nothing but its own harm can explain a repeat. */
+  inPeace(nth) {
+    return Promise.all(KINDS.map((dag) => this.#start(dag, `undisturbed-${nth}`, true)));
   }
 
   /** Resolves when two processes are too busy to notice the end of their worker. */
