@@ -1,4 +1,5 @@
 import { WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
+import { LONG_TASK_TIMEOUT } from '../../core/base/task-timeout.js';
 import { escapeMarkdown } from '../../core/base/words.js';
 import { dagWorkflowId, ENGINE_QUEUE, poolWorkflowId, watcherId } from '../../model/base/ids.js';
 import { RULES } from '../../model/base/rules.js';
@@ -9,8 +10,8 @@ import type { WatcherConfig, WatcherRef } from '../../model/watchers/watcher.js'
 import type { TemporalConnection } from '../../temporal/connection.js';
 import { isGone } from '../../temporal/errors.js';
 
-/** Long enough to load a full backlog on a busy machine. A worker that dies during a task stalls its workflow this long. */
-export const TASK_TIMEOUT = '20s';
+/** Nothing is known yet of a new workflow's traffic. The later generations of a log or a DAG may take a shorter one. */
+export const TASK_TIMEOUT = LONG_TASK_TIMEOUT;
 
 /** `restored`: it had been stopped, and takes over the state of its last run. */
 export type StartOutcome = 'running' | 'created' | 'restored';

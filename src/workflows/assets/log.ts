@@ -27,6 +27,7 @@ import {
 } from '../../core/assets/state.js';
 import { isUntroubled, problemsSummary } from '../../core/assets/trouble.js';
 import { reportProblem } from '../../core/base/problems.js';
+import { nextTaskTimeout } from '../../core/base/task-timeout.js';
 import { HAS_CHECKS, releaseSchema } from '../../model/assets/checks.js';
 import type { PageSpan } from '../../model/assets/pages.js';
 import { dismissalSchema } from '../../model/assets/rejects.js';
@@ -101,7 +102,7 @@ export async function tidegateLog(generation: Generation<LogState, LogConfig>): 
     const counts = rise.since(countsNow());
     if (counts) telemetry.measure({ type: 'logged', asset: state.spec.uri, ...counts });
     if (state.health && !workflowInfo().memo?.[HAS_CHECKS]) upsertMemo({ [HAS_CHECKS]: true });
-    if (canClose()) return mailbox.continueWith(state);
+    if (canClose()) return mailbox.continueWith(state, nextTaskTimeout(workflowInfo(), mailbox.inflow));
 
     for (const lane of ['healthy', 'failing'] as const) {
       const groups = jobs.has(lane) ? [] : deliveriesDue(state, lane, Date.now());

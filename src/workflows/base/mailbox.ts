@@ -13,6 +13,7 @@ import {
   workflowInfo,
 } from '@temporalio/workflow';
 import { answerOnce, answersToCarry } from '../../core/base/repeated-updates.js';
+import { type Inflow, isLight, SHORT_TASK_TIMEOUT } from '../../core/base/task-timeout.js';
 import { TidegateError } from '../../model/base/errors.js';
 import { RULES } from '../../model/base/rules.js';
 import { DAY, SECOND } from '../../model/base/time.js';
@@ -57,6 +58,7 @@ export class Mailbox<State, First> {
   private readonly items: (Message | (() => void))[] = [];
   private next = 0;
   private handled = 0;
+  private updates = 0;
   private turns = 0;
   private salvage: Salvage[];
   private readonly answers: GivenAnswer[];
@@ -129,6 +131,7 @@ export class Mailbox<State, First> {
   repeatableUpdate(name: string, work: (body: unknown, id: string) => unknown): void {
     const handle = (body: unknown): Promise<unknown> => {
       const { id } = currentUpdateInfo() as { id: string };
+      this.updates++;
       return this.enqueue(() => refusing(() => work(body, id)));
     };
     setHandler(defineUpdate<unknown, [unknown]>(name), handle, {
@@ -189,12 +192,13 @@ export class Mailbox<State, First> {
   }
 
   get isDue(): boolean {
-    const { historyLength, historySize, continueAsNewSuggested } = workflowInfo();
+    const { historyLength, historySize, continueAsNewSuggested, taskTimeoutMs } = workflowInfo();
     return (
       this.turns > (this.generation.turns ?? Number.POSITIVE_INFINITY) ||
       historyLength > MAX_HISTORY_EVENTS ||
       historySize > MAX_HISTORY_BYTES ||
       continueAsNewSuggested ||
+      (taskTimeoutMs === SHORT_TASK_TIMEOUT && !isLight({ historyLength, historySize })) ||
       Date.now() >= this.expiresAt
     );
   }
@@ -208,10 +212,16 @@ export class Mailbox<State, First> {
     return this.next === this.items.length && allHandlersFinished();
   }
 
-  continueWith(state: State): Promise<never> {
+  get inflow(): Inflow {
+    return { messages: this.handled + this.updates, age: Date.now() - workflowInfo().runStartTime.getTime() };
+  }
+
+  /** With no `taskTimeout`, the next generation keeps this one's. */
+  continueWith(state: State, taskTimeout?: number): Promise<never> {
     const { salvage } = this;
     const answers = answersToCarry(this.answers, Date.now());
-    return this.continueAs({ state, ...(salvage.length > 0 && { salvage }), ...(answers.length > 0 && { answers }) });
+    const next = { state, ...(salvage.length > 0 && { salvage }), ...(answers.length > 0 && { answers }) };
+    return this.continueAs(next, taskTimeout);
   }
 
   /** A reset forgets what others have already seen, so the next generation goes on from the state before it. */
@@ -220,7 +230,7 @@ export class Mailbox<State, First> {
     return this.continueAs({ first, recover: { runId: workflowInfo().runId, reset: true } });
   }
 
-  private continueAs(next: Partial<Generation<State, First>>): Promise<never> {
-    return makeContinueAsNewFunc({})({ rules: RULES, turns: this.generation.turns, ...next });
+  private continueAs(next: Partial<Generation<State, First>>, workflowTaskTimeout?: number): Promise<never> {
+    return makeContinueAsNewFunc({ workflowTaskTimeout })({ rules: RULES, turns: this.generation.turns, ...next });
   }
 }

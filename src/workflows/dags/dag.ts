@@ -1,5 +1,6 @@
-import { condition, setCurrentDetails, sleep } from '@temporalio/workflow';
+import { condition, setCurrentDetails, sleep, workflowInfo } from '@temporalio/workflow';
 import { reportProblem } from '../../core/base/problems.js';
+import { nextTaskTimeout } from '../../core/base/task-timeout.js';
 import { answerBarrier, settleBarrier, timeBarrier } from '../../core/dags/barriers.js';
 import { handleDagSignal } from '../../core/dags/control.js';
 import { decide, wakeAt } from '../../core/dags/decide.js';
@@ -61,7 +62,10 @@ export async function tidegateDag(generation: Generation<DagState, Deployment>):
     const hasMore = decide(state, Date.now());
     const counts = fates.since(totalsOf(state));
     if (counts) telemetry.measure({ type: 'fates', dag: state.spec.id, counts });
-    if (canClose()) return isFinished(state) && !mailbox.hasMessages ? undefined : mailbox.continueWith(state);
+    if (canClose())
+      return isFinished(state) && !mailbox.hasMessages
+        ? undefined
+        : mailbox.continueWith(state, nextTaskTimeout(workflowInfo()));
     launcher.sync();
     if (state.unrecorded && !isRecording) {
       const notes = [...state.unrecorded];

@@ -1,4 +1,6 @@
+import { tsToMs } from '@temporalio/common/time';
 import { expect, test } from 'vitest';
+import { LONG_TASK_TIMEOUT, SHORT_TASK_TIMEOUT } from '../../../src/core/base/task-timeout.js';
 import { asset } from '../../../src/index.js';
 import { recorder } from '../../support/recorder.js';
 import { stage } from '../../support/stage.js';
@@ -20,4 +22,11 @@ test('a quiet log and its DAG leave a long history behind, and lose nothing', as
   await s.tidegate.publish(a, [{ id: 'e0' }, { id: 'last' }]);
   await s.ended('consumer', 17);
   expect(consumer.runs.flat()).toEqual([...ids, 'last']);
+
+  // The workflow task timeout follows the weight of the history.
+  const dag = s.temporal.workflow.getHandle('dag:consumer');
+  const timeout = async () => tsToMs((await dag.describe()).raw.executionConfig.defaultWorkflowTaskTimeout);
+  expect(await timeout()).toBe(SHORT_TASK_TIMEOUT);
+  await dag.signal('unknown', 'x'.repeat(1_100_000));
+  await expect.poll(timeout).toBe(LONG_TASK_TIMEOUT);
 });
