@@ -1,5 +1,6 @@
 import { useEffect, useRef, useState } from 'preact/hooks';
 import { type ApiError, CHANGED, request } from './api.js';
+import { paced, RETURNED } from './attendance.js';
 
 /** With both, the data is what was last seen before the error. With neither, it is loading. */
 export interface Resource<T> {
@@ -44,16 +45,19 @@ export function useResource<T>(path: string | null, every: number | ((data: T) =
         [last, wait] = ['', Math.min(pace, RETRY)];
       }
       busy = false;
-      if (!ended && (again || wait !== ONCE)) timer = setTimeout(wake, again ? 0 : wait);
+      if (!ended && (again || wait !== ONCE)) timer = setTimeout(wake, again ? 0 : paced(wait));
     };
     const wake = (): void => void (document.hidden || look());
     void look();
+    const resume = (): void => void (pace === ONCE || wake());
     addEventListener(CHANGED, wake);
+    addEventListener(RETURNED, resume);
     document.addEventListener('visibilitychange', wake);
     return () => {
       ended = true;
       clearTimeout(timer);
       removeEventListener(CHANGED, wake);
+      removeEventListener(RETURNED, resume);
       document.removeEventListener('visibilitychange', wake);
     };
   }, [path, every]);
