@@ -1,4 +1,4 @@
-import { activityInfo, cancellationSignal } from '@temporalio/activity';
+import { activityInfo } from '@temporalio/activity';
 import { LogReader } from '../client/assets/log-reader.js';
 import type { CatalogStore } from '../client/deploy/catalog.js';
 import { endingOf } from '../client/runs/runs.js';
@@ -15,7 +15,7 @@ import { deliver } from './assets/deliver.js';
 import { pageActivities } from './assets/pages.js';
 import { sealSome } from './assets/seal.js';
 import { auditActivities } from './audit/trail.js';
-import { withHeartbeat } from './base/heartbeat.js';
+import { waitAtMost, withHeartbeat } from './base/heartbeat.js';
 import { recover, salvage } from './base/recover.js';
 import { answerBarrier } from './dags/barrier.js';
 import { dagActivities } from './dags/reads.js';
@@ -36,11 +36,11 @@ export function engineActivities(
     lookUp: (question) => lookUp(temporal, question),
     readDueTicks: (lookups) => withHeartbeat(async () => lookups.map(answerDueTicks)),
     survey: (question) => withHeartbeat(() => answerBarrier(temporal, store, question)),
-    awaitRun: (workflowId) => withHeartbeat(() => awaitRun(temporal, workflowId)),
+    awaitRun: (workflowId, atMost) => waitAtMost(atMost, (signal) => awaitRun(temporal, workflowId, signal)),
     tell: (to, reply) => withHeartbeat(() => sendReplies(temporal, to, reply)),
     announce: (log, epoch, to) => withHeartbeat(() => replyWithEvents(temporal, log, epoch, to)),
     findEnded: (workflowIds) => withHeartbeat(() => findEnded(temporal, workflowIds)),
-    awaitOutcome: (dag, id) => withHeartbeat(() => awaitOutcome(temporal, dag, id)),
+    awaitOutcome: (dag, id, atMost) => waitAtMost(atMost, (signal) => awaitOutcome(temporal, dag, id, signal)),
     recall: (dag, id, query, body) => withHeartbeat(() => readEarlierRun(temporal, dag, id, query, body)),
     recover: ({ runId }) => withHeartbeat(() => recover(temporal, { ...caller(), runId })),
     salvage: (from) => withHeartbeat(() => salvage(temporal, caller().workflowId, from)),
@@ -66,8 +66,8 @@ async function lookUp(temporal: TemporalConnection, question: Lookup): Promise<L
 }
 
 /** Waits for a run whose handle was lost at continue-as-new. */
-async function awaitRun(temporal: TemporalConnection, workflowId: string): Promise<EndedRun> {
-  const poll = new LongPoll(temporal, workflowId, cancellationSignal());
+async function awaitRun(temporal: TemporalConnection, workflowId: string, signal: AbortSignal): Promise<EndedRun> {
+  const poll = new LongPoll(temporal, workflowId, signal);
   for (;;) {
     const ending = await endingOf(temporal, workflowId);
     if (ending) return ending;

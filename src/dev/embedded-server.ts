@@ -26,6 +26,8 @@ export interface ServerOptions {
 export interface EmbeddedServer {
   address: string;
   uiUrl: string | null;
+  /** Where it serves its own metrics, on a port that it has chosen. Undefined until it has said so. */
+  metricsUrl(): string | undefined;
   /** The path of the `temporal` program. */
   cli: string;
   pid: number;
@@ -51,6 +53,7 @@ export async function startServer(options: ServerOptions = {}): Promise<Embedded
     return {
       address: `${LOOPBACK}:${port}`,
       uiUrl: uiPort === false ? null : `http://${LOOPBACK}:${uiPort}`,
+      metricsUrl: () => /http:\S+\/metrics/.exec(server.stdout)?.[0],
       cli,
       pid: server.pid as number,
       exited,

@@ -4,6 +4,8 @@ import { backoff, SECOND } from '../model/base/time.js';
 import type { TemporalConnection } from './connection.js';
 
 const [FIRST_PAUSE, LONGEST_PAUSE] = [250, 10 * SECOND];
+/** The SDK leaves a listener on its signal for each call that it makes, so a wait of days needs a new signal now and then. */
+const LONGEST_POLL = 120 * SECOND;
 
 /** Waits for a workflow to close. Temporal refuses long polls past a number for each namespace, and does so at once. */
 export class LongPoll<Result> {
@@ -21,8 +23,12 @@ export class LongPoll<Result> {
     // The SDK does not notice a signal that has aborted already.
     signal.throwIfAborted();
     const startedAt = Date.now();
+    const round = new AbortController();
+    const endRound = (): void => round.abort();
+    const timer = setTimeout(endRound, LONGEST_POLL);
+    signal.addEventListener('abort', endRound);
     try {
-      return await temporal.connection.withAbortSignal(signal, () =>
+      return await temporal.connection.withAbortSignal(round.signal, () =>
         temporal.client.workflow.getHandle(this.workflowId).result(),
       );
     } catch (error) {
@@ -32,6 +38,9 @@ export class LongPoll<Result> {
         signal,
       });
       return undefined;
+    } finally {
+      clearTimeout(timer);
+      signal.removeEventListener('abort', endRound);
     }
   }
 }

@@ -1,4 +1,4 @@
-import { ApplicationFailure, cancellationSignal } from '@temporalio/activity';
+import { ApplicationFailure } from '@temporalio/activity';
 import { awaitOutcome as outcomeOf } from '../../client/runs/outcome.js';
 import { hasGraph, infoOf } from '../../client/runs/runs.js';
 import { messageOf, show, TidegateError } from '../../model/base/errors.js';
@@ -11,8 +11,12 @@ import { inputOf } from '../../temporal/history.js';
 
 // What one run needs to know of another. A final error is marked so, or Temporal would try for ever.
 
-export async function awaitOutcome(temporal: TemporalConnection, dag: string, id: string): Promise<RunOutcome> {
-  const signal = cancellationSignal();
+export async function awaitOutcome(
+  temporal: TemporalConnection,
+  dag: string,
+  id: string,
+  signal: AbortSignal,
+): Promise<RunOutcome> {
   try {
     return await throughOutages(signal, () => outcomeOf(temporal, dag, id, signal, true));
   } catch (error) {

@@ -17,6 +17,7 @@ import { watch } from '../../watchers/loop/loop.js';
 import { watchedLogs } from '../../watchers/loop/watched-logs.js';
 import { notOlder, OlderCode } from '../base/code.js';
 import { withHeartbeat } from '../base/heartbeat.js';
+import { withPulse } from './pulse.js';
 
 const ORPHAN_CHECK = 30 * SECOND;
 
@@ -39,10 +40,7 @@ export function watchActivities(host: WorkerHost, observer?: WatchObserver): Wat
         since: Date.now(),
         error: undefined,
       };
-      return withHeartbeat(
-        () => own(host, config, startedAt, pulse, observer),
-        () => pulse,
-      );
+      return withPulse(host.temporal, pulse, () => own(host, config, startedAt, pulse, observer));
     },
     replay: (config, seqs) =>
       withHeartbeat(async () => {

@@ -12,6 +12,8 @@ import { type TemporalConnection, unlessGone } from '../../temporal/connection.j
 import { LongPoll } from '../../temporal/long-poll.js';
 import { findInfo, infoOf, summariseRun } from './runs.js';
 
+const LONGEST_BETWEEN_QUERIES = 30 * SECOND;
+
 /** Whether a DAG has a run that waits for a slot or is under way. */
 export async function isPending(temporal: TemporalConnection, dag: string, id: string): Promise<boolean> {
   const why = await unlessGone(temporal.ask<Why>(dagWorkflowId(dag), QUERY.why));
@@ -36,11 +38,15 @@ export async function awaitOutcome(
   isKnown: boolean,
 ): Promise<RunOutcome> {
   const poll = new LongPoll<RunResult>(temporal, runWorkflowId(dag, id), signal);
-  let wasQueued = isKnown;
+  const began = Date.now();
+  let [wasQueued, askAt] = [isKnown, began];
   for (let looks = 1; ; looks++) {
     signal.throwIfAborted();
     let info = await findInfo(temporal, dag, id);
-    const pending = info ? false : await isPendingIfKnown(temporal, dag, id);
+    const asks = !info && Date.now() >= askAt;
+    // Temporal Cloud bills a query, and only a run that leaves the queue unstarted needs one to be noticed.
+    if (asks) askAt = Date.now() + Math.min((Date.now() - began) / 2, LONGEST_BETWEEN_QUERIES);
+    const pending = asks ? await isPendingIfKnown(temporal, dag, id) : info ? false : undefined;
     if (pending !== false) {
       wasQueued ||= pending === true;
       await delay(backoff(looks, 10, 2 * SECOND), undefined, { signal });

@@ -49,6 +49,8 @@ const SINCE = {
   postedTrouble: 2,
   /** The overview takes summaries as updates too. */
   overviewUpdates: 2,
+  /** A run that has gone on for some time is awaited with few heartbeats. */
+  patientWaits: 2,
   /** No timer marks the end of a workflow task. It awaits a fix in the SDK: see docs/internals/sdk-workarounds.md. */
   noTaskEndTimers: Number.POSITIVE_INFINITY,
 } as const;

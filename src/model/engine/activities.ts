@@ -37,7 +37,8 @@ export interface EngineActivities {
   survey(barrier: Barrier): Promise<BarrierAnswer>;
   /** The ticks of assets' `expect` rules, for a log, which may run no local activity. */
   readDueTicks(lookups: DueTicksLookup[]): Promise<DueTicks[]>;
-  awaitRun(workflowId: string): Promise<EndedRun>;
+  /** With `atMost`, it gives null once that many milliseconds have passed. */
+  awaitRun(workflowId: string, atMost?: number): Promise<EndedRun | null>;
   /** The last state of a closed run of the calling workflow, as far as it can be had. */
   recover(from: { runId: string; reset: boolean }): Promise<Snapshot<unknown>>;
   salvage(from: Salvage): Promise<{ messages: Message[]; rest: Salvage | null }>;
@@ -47,8 +48,8 @@ export interface EngineActivities {
   announce(log: LogId, epoch: number, to: (Address & { seq: number })[]): Promise<void>;
   /** Those of these runs that ended long enough ago for their tasks to have stopped. */
   findEnded(workflowIds: string[]): Promise<string[]>;
-  /** Waits for a run that a task has triggered. */
-  awaitOutcome(dag: string, id: string): Promise<RunOutcome>;
+  /** Waits for a run that a task has triggered. `atMost` is as for `awaitRun`. */
+  awaitOutcome(dag: string, id: string, atMost?: number): Promise<RunOutcome | null>;
   /** Queries a run that has ended. Null if it never got far enough to answer. */
   recall(dag: string, id: string, query: string, body?: unknown): Promise<unknown>;
 }

@@ -31,13 +31,16 @@ export const {
   retry,
 });
 
-export const { awaitRun, awaitOutcome } = proxyActivities<EngineActivities>({
-  taskQueue: ENGINE_QUEUE,
-  startToCloseTimeout: '1y',
-  heartbeatTimeout: '15s',
-  cancellationType,
-  retry,
-});
+/** The activities that wait for a run to end. `run-ends.ts` chooses the timeout. */
+export function runWaits(heartbeatTimeout: number): Pick<EngineActivities, 'awaitRun' | 'awaitOutcome'> {
+  return proxyActivities<EngineActivities>({
+    taskQueue: ENGINE_QUEUE,
+    startToCloseTimeout: '1y',
+    heartbeatTimeout,
+    cancellationType,
+    retry,
+  });
+}
 
 export const { handOver, readDecision, awaitAlert, postSummary } = proxyActivities<DagActivities>({
   taskQueue: ENGINE_QUEUE,

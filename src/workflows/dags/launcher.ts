@@ -25,8 +25,9 @@ import type { AlertInput } from '../../model/dags/alert.js';
 import type { EndedRun } from '../../model/dags/lookups.js';
 import { WORKFLOW } from '../../model/engine/messages.js';
 import type { RunInfo, RunInput, RunResult } from '../../model/runs/run.js';
-import { awaitAlert, awaitRun, readDecision } from '../base/activities.js';
+import { awaitAlert, readDecision } from '../base/activities.js';
 import { Jobs } from '../base/concurrency.js';
+import { awaitRun } from '../base/run-ends.js';
 import { telemetry } from '../base/telemetry.js';
 import { Pacer } from '../base/timers.js';
 
@@ -91,7 +92,7 @@ export class Launcher {
     if (launch) telemetry.measure({ type: 'started', dag: this.state.spec.id, cause: run.cause, delay });
     // A cancel that had to wait for the start can now be sent.
     if (launch && run.cancel) this.jobs.progressed = true;
-    this.end(run, await (child ? this.endingOf(id, child) : awaitRun(workflowId)));
+    this.end(run, await (child ? this.endingOf(id, child) : awaitRun(this.state.rules, workflowId, run.startedAt)));
   }
 
   private endingOf(id: string, child: ChildWorkflowHandle<Workflow>): Promise<EndedRun> {
@@ -107,9 +108,9 @@ export class Launcher {
         const [result] = cause instanceof ApplicationFailure ? ((cause.details ?? []) as RunResult[]) : [];
         // The DAG may hear of it long after, and only Temporal knows whether the run ended before its deadline.
         const { spec, rules } = this.state;
-        if (!result && spec.deadlines && follows(rules, 'followedAlerts')) return awaitRun(child.workflowId);
+        if (!result && spec.deadlines && follows(rules, 'followedAlerts')) return awaitRun(rules, child.workflowId);
         // Only Temporal knows the reason, too.
-        if (stopped === 'terminated' && follows(rules, 'unresolvedFailures')) return awaitRun(child.workflowId);
+        if (stopped === 'terminated' && follows(rules, 'unresolvedFailures')) return awaitRun(rules, child.workflowId);
         const at = Math.min(result?.endedAt ?? Date.now(), Date.now());
         return stopped
           ? { id, state: stopped, at }

@@ -24,8 +24,8 @@ import type { Emission, RunMemo } from '../../model/runs/run.js';
 import { traitsOf } from '../../model/runs/task-kinds.js';
 import type { Answer, Question } from '../../model/runs/views.js';
 import type { Reply } from '../../model/runs/waiting.js';
-import { awaitOutcome } from '../base/activities.js';
 import { received } from '../base/received.js';
+import { awaitOutcome } from '../base/run-ends.js';
 import { before } from '../base/timers.js';
 import { PollMonitor } from './poll-monitor.js';
 import type { Steps } from './steps.js';
@@ -134,7 +134,9 @@ export class DeferredActions {
   ): Promise<AttemptEnd> {
     const what = `run ${show(id)} of dag ${show(dag)}`;
     try {
-      const outcome = await this.waiting(instance, what, () => this.steps.send(0, () => awaitOutcome(dag, id)));
+      const outcome = await this.waiting(instance, what, () =>
+        this.steps.send(0, () => awaitOutcome(this.state.rules, dag, id)),
+      );
       if (!outcome) return timedOut(instance.node.spec);
       if (outcome.state === 'success') return success({ id, result: outcome.result });
       return failed(outcome.error === null ? `${what} was ${outcome.state}` : `${what} failed: ${outcome.error}`);

@@ -26,6 +26,7 @@ import { canonical } from '../../model/base/json.js';
 import { parse } from '../../model/base/parse.js';
 import { RULES } from '../../model/base/rules.js';
 import type { WatchActivities } from '../../model/engine/activities.js';
+import { WATCHER_TIMEOUT } from '../../model/engine/heartbeats.js';
 import { type Generation, QUERY, revisionSchema, SIGNAL, UPDATE } from '../../model/engine/messages.js';
 import {
   dismissRequestSchema,
@@ -63,7 +64,7 @@ export async function tidegateWatcher({ rules, first }: Generation<never, Watche
   const { watch } = proxyActivities<WatchActivities>({
     taskQueue,
     startToCloseTimeout: FOR_EVER,
-    heartbeatTimeout: '10s',
+    heartbeatTimeout: WATCHER_TIMEOUT,
     retry: { initialInterval: '250ms', backoffCoefficient: 1 },
     // So that the next owner never reads beside this one.
     cancellationType: ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
