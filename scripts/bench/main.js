@@ -5,6 +5,7 @@ import { measureAirflow, measurePrefect, measureTidegate } from './contenders.js
 import { BenchError } from './errors.js';
 import { installPrograms } from './peers/programs.js';
 import { table } from './table.js';
+import { actions, idleActions } from './workloads/actions.js';
 import { backfill } from './workloads/backfill.js';
 import { backlog } from './workloads/backlog.js';
 import { catchUp } from './workloads/catch-up.js';
@@ -31,6 +32,7 @@ import { rules } from './workloads/rules.js';
 import { scale } from './workloads/scale.js';
 import { sensors } from './workloads/sensors.js';
 import { status } from './workloads/status.js';
+import { stall } from './workloads/stall.js';
 import { taskChain } from './workloads/task-chain.js';
 import { taskLog } from './workloads/task-log.js';
 import { throughput } from './workloads/throughput.js';
@@ -73,6 +75,9 @@ const WORKLOADS = [
   pods,
   throughput,
   transitions,
+  actions,
+  idleActions,
+  stall,
   webhook,
   backlog,
   idle,

@@ -51,6 +51,7 @@ export async function openRig(definitions) {
   return {
     tidegate,
     address: server.address,
+    metricsUrl: server.metricsUrl,
     /** Another client, with a connection of its own. */
     connect: () => connect(options),
     addProject,
