@@ -106,12 +106,14 @@ export async function waitingCosts(rig, { quick }) {
 
   const body = CASES.map(({ label, limit }, index) => {
     const actions = rise(after[`case${index}`], before[`case${index}`], (to - from) / MINUTE);
-    const verdict = limit === undefined ? '' : `at most ${limit}: ${sum(actions) <= limit ? 'met' : 'MISSED'}`;
+    // A span of time can hold one heartbeat more than it holds whole pauses.
+    const isMet = sum(actions) < limit + MINUTE / (to - from);
+    const verdict = limit === undefined ? '' : `at most ${limit}: ${isMet ? 'met' : 'MISSED'}`;
     return [label, figure(sum(actions)), verdict, byType(actions)];
   });
   // Work that has ended would cost nothing.
   for (const tidegate of clients) {
-    const { dags, watchers } = await tidegate.status();
+    const { dags, watchers } = await tidegate.status().catch(() => tidegate.status());
     const hasEnded = dags.some(({ runs }) => Object.values(runs).some(Boolean));
     if (hasEnded || watchers.some(({ state }) => state !== 'watching')) throw new Error('A case did not keep waiting.');
   }

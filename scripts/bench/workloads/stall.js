@@ -16,7 +16,7 @@ const STARTED = 2;
 /** A generation then ends after a few messages, where it would otherwise take some days. */
 const TURNS = 4;
 
-const LOG = { workflowId: `asset:${URI}`, signal: 'publish' };
+const LOG = { workflowId: `asset:${URI}/`, signal: 'publish' };
 const DAG = { workflowId: 'dag:latency', signal: 'resume' };
 const CASES = [
   { label: "a log's", ...LOG, turns: TURNS, limit: 5000 },
