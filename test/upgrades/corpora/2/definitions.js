@@ -1,7 +1,7 @@
 // The project as it is at the end of a recording. Each corpus keeps a copy, as a user keeps a file through an upgrade.
 // The tests name some of its DAGs and assets, so add to it, and leave those as they are.
 import { alias, all, any, asset, atLeast, cron, dag, every, pool } from 'tidegate';
-import { poller } from 'tidegate/watchers';
+import { airflow, poller } from 'tidegate/watchers';
 import { z } from 'zod';
 
 /** Longer than any corpus will be kept. */
@@ -350,4 +350,17 @@ export const onCall = [
   job('postponed', { on: postponing, owner: 'finance', tags: ['later'], docs: '# Postponed' }),
   job('explained', {}),
   dag('unrepaired', {}, (d) => d.task('work', (ctx) => ctx.runId === 'night' && fail('the table is gone'))),
+];
+
+// Work that runs elsewhere
+
+export const shared = named('shared', { watch: airflow({ connection: 'events', send: true }) });
+export const elsewhere = [
+  dag('in-airflow', {}, (d) => d.airflow('run', { connection: 'runs', dag: 'legacy', retries: 1, retryDelay: 0 })),
+  dag('too-long-in-airflow', {}, (d) => d.airflow('run', { connection: 'runs', dag: 'endless', timeout: '3s' })),
+  dag('in-kubernetes', {}, (d) => {
+    const command = ['sh', '-c', `echo working; echo '{"result":3}' >> "$TIDEGATE_OUTPUT"`];
+    const pod = d.pod('pod', { image: 'tools:1', command });
+    d.resource('resource', { needs: [pod], manifest: { apiVersion: 'v1', kind: 'ConfigMap', data: { rows: '3' } } });
+  }),
 ];
