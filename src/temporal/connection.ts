@@ -161,10 +161,12 @@ export class TemporalConnection {
   ask<T>(workflowId: string, query: string, body?: unknown, options: AskOptions = {}): Promise<T> {
     const { runId, closed, queue = ENGINE_QUEUE, timeout = this.settings.timeout } = options;
     const handle = (closed ? this.client : this.openOnly).workflow.getHandle(workflowId, runId);
+    const lastTryAt = Date.now() + timeout - 2 * SECOND;
     const send = (): Promise<T> =>
       handle.query<T, [unknown]>(query, body).catch((error: unknown) => {
-        // Temporal lists a dead poller for longer than it waits for one, and to ask again would only use up the time.
-        throw lacksPoller(error) ? this.noWorkerOn(queue, new Error(messageOf(error))) : error;
+        // Temporal says this of a dead worker just before the deadline. It can say it at once of a live one that has long been
+        // idle, if other queries have just taken all its polls, and then the query is tried again.
+        throw lacksPoller(error) && Date.now() >= lastTryAt ? this.noWorkerOn(queue, new Error(messageOf(error))) : error;
       });
     return this.withWorker(queue, timeout, send);
   }

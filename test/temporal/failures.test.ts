@@ -215,8 +215,12 @@ test('a wait for a queued run outlasts a DAG that does not answer for a while', 
 });
 
 test('a query that Temporal gives up on for want of a poller says that no worker runs, and not that Temporal is busy', async () => {
-  line.fail('QueryWorkflow', { status: 9, message: 'no poller seen for task queue recently, worker may be down' });
-  await expect(patient.why('join0')).rejects.toMatchObject({ code: 'no-worker' });
+  const noPoller = { status: 9, message: 'no poller seen for task queue recently, worker may be down' };
+  line.fail('QueryWorkflow', noPoller);
+  await expect(hasty.why('join0')).rejects.toMatchObject({ code: 'no-worker' });
+  // With time left, it may be a live worker whose polls are all taken.
+  line.fail('QueryWorkflow', noPoller, 2);
+  expect(await patient.why('join0')).toHaveProperty('summary');
   const details = [{ type_url: 'type.googleapis.com/temporal.api.errordetails.v1.WorkflowNotReadyFailure' }];
   line.fail('QueryWorkflow', { status: 9, details: proto.google.rpc.Status.encode({ code: 9, details }).finish() }, 2);
   expect(await patient.why('join0')).toHaveProperty('summary');
