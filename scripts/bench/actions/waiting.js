@@ -113,7 +113,7 @@ export async function waitingCosts(rig, { quick }) {
   });
   // Work that has ended would cost nothing.
   for (const tidegate of clients) {
-    const { dags, watchers } = await tidegate.status().catch(() => tidegate.status());
+    const { dags, watchers } = await tidegate.status();
     const hasEnded = dags.some(({ runs }) => Object.values(runs).some(Boolean));
     if (hasEnded || watchers.some(({ state }) => state !== 'watching')) throw new Error('A case did not keep waiting.');
   }

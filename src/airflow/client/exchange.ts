@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fetchFailureOf, retryAfterOf } from '../../model/base/fetching.js';
 import { formatBytes } from '../../model/base/limits.js';
-import { readJson } from '../../model/base/read.js';
+import { displayText, readJson } from '../../model/base/read.js';
 import { backoff, formatDuration, MINUTE, SECOND } from '../../model/base/time.js';
 import { airflowError, airflowFailureOf, detailOf } from './errors.js';
 
@@ -90,7 +90,7 @@ async function textUpTo({ body }: Response, mostBytes: number): Promise<string |
     if (bytes > mostBytes) return undefined;
     chunks.push(chunk);
   }
-  return Buffer.concat(chunks).toString();
+  return displayText(Buffer.concat(chunks));
 }
 
 function jsonIn(text: string): unknown {

@@ -4,6 +4,7 @@ import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { KubeConfig } from '@kubernetes/client-node';
 import { clip, invalid, isOutage, messageOf, TidegateError } from '../../model/base/errors.js';
+import { readJson } from '../../model/base/read.js';
 import { backoff, MINUTE, SECOND } from '../../model/base/time.js';
 import { refusalOf, refused, unreachable } from './errors.js';
 
@@ -113,7 +114,7 @@ export class Api {
 
   private parse<Answer>(body: string): Answer {
     try {
-      const answer = JSON.parse(body);
+      const answer = readJson(body, 'the answer') as Answer & { kind?: unknown };
       if (typeof answer.kind === 'string') return answer;
     } catch {
       // It is reported below.

@@ -1,4 +1,5 @@
 import { clip, isOutage, messageOf, show, TidegateError } from '../../model/base/errors.js';
+import { readJson } from '../../model/base/read.js';
 import { SECOND } from '../../model/base/time.js';
 
 /** What the API server has answered. */
@@ -55,7 +56,7 @@ export function refused(server: string, status: number, body: string, retryAfter
 
 function statusIn(body: string): { message?: string; reason?: string } {
   try {
-    const { kind, message, reason } = JSON.parse(body);
+    const { kind, message, reason } = readJson(body, 'the answer') as Record<string, string | undefined>;
     return kind === 'Status' ? { message: String(message ?? reason), reason } : {};
   } catch {
     return {};

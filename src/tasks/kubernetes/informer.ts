@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { KubernetesObject } from '../../core/kubernetes/objects.js';
 import { Lines } from '../../model/base/lines.js';
+import { displayText, readJson } from '../../model/base/read.js';
 import { SECOND } from '../../model/base/time.js';
 import type { Api } from './api.js';
 import { refusalOf } from './errors.js';
@@ -114,7 +115,10 @@ export class Informer<T extends KubernetesObject> {
       (WATCH_SECONDS + 30) * SECOND,
     )) {
       for (const { bytes } of lines.push(chunk)) {
-        const { type, object } = JSON.parse(Buffer.from(bytes).toString()) as { type: string; object: T };
+        const { type, object } = readJson(displayText(bytes), "a change that Kubernetes' API sent") as {
+          type: string;
+          object: T;
+        };
         if (type === 'ERROR') return undefined;
         version = object.metadata.resourceVersion;
         const group = type === 'BOOKMARK' ? undefined : this.put(this.groups, object, type === 'DELETED');

@@ -4,6 +4,7 @@ import { keepLast, type PrintedLine } from '../../core/runs/failure-causes.js';
 import { messageOf } from '../../model/base/errors.js';
 import { LIMITS } from '../../model/base/limits.js';
 import { type Line, Lines } from '../../model/base/lines.js';
+import { displayText } from '../../model/base/read.js';
 import { backoff, iso, MINUTE, SECOND } from '../../model/base/time.js';
 import { pause, plainText } from '../processes/output.js';
 import type { Watch } from '../remote/shape.js';
@@ -119,7 +120,7 @@ export class PodLog {
 
 function newTexts({ bytes, cut }: Line, resumer: LogResumer): string[] {
   const space = bytes.indexOf(SPACE);
-  const stamp = parseStamp(Buffer.from(bytes.subarray(0, Math.min(Math.max(space, 0), 40))).toString());
+  const stamp = parseStamp(displayText(bytes.subarray(0, Math.min(Math.max(space, 0), 40))));
   // What has no timestamp is a complaint of the kubelet.
   if (!stamp || !resumer.isNew(stamp)) return [];
   const texts: string[] = [];

@@ -110,7 +110,7 @@ test('a stale log that closes earlier than the real one fails its task, and drop
   const s = await stage([a], { turns: 100 });
   await s.asset(a);
   for (const [index, id] of ['one', 'two'].entries()) {
-    await s.tidegate.publish(a, { id });
+    await s.temporal.workflow.getHandle(a.spec.log).signal('publish', { id });
     await expect.poll(() => s.tidegate.events(a)).toHaveLength(index + 1);
   }
   const history = await s.temporal.workflow.getHandle(a.spec.log).fetchHistory();
