@@ -45,6 +45,8 @@ export function folder(files = {}, variables = {}) {
     spawn(args, options = {}) {
       const words = typeof args === 'string' ? args.split(' ') : args;
       const child = execa(process.execPath, [MAIN, ...words], {
+        // By default a program is killed 5 s after SIGTERM, and a worker on a busy machine may need longer to stop.
+        forceKillAfterDelay: 60_000,
         cwd,
         env,
         extendEnv: false,

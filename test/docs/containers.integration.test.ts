@@ -28,7 +28,13 @@ function start({ containers: [{ args, envFrom, volumeMounts = [], readinessProbe
   ]);
   const env = Object.assign({ PATH: process.env.PATH }, ...envFrom.map(({ secretRef }) => secrets[secretRef.name]));
   const words = args.map((word) => local.get(word) ?? word);
-  const child = execa(join(folder, program), words, { cwd: folder, env, extendEnv: false, reject: false });
+  const child = execa(join(folder, program), words, {
+    cwd: folder,
+    env,
+    extendEnv: false,
+    reject: false,
+    forceKillAfterDelay: 60_000,
+  });
   onTestFinished(async () => {
     child.kill('SIGKILL');
     await child;
