@@ -67,7 +67,9 @@ intervals = DAG(
 window = DAG(
     "import_window", schedule=CronTriggerTimetable("0 0 * * *", timezone="UTC", interval=timedelta(days=7)), **COMMON
 )
-several = DAG("import_crons", schedule=MultipleCronTriggerTimetable("0 1 * * *", "30 2,4 * * *", timezone="UTC"), **COMMON)
+several = DAG(
+    "import_crons", schedule=MultipleCronTriggerTimetable("0 1 * * *", "30 2,4 * * *", timezone="UTC"), **COMMON
+)
 delta = DAG("import_delta", schedule=timedelta(minutes=90), start_date=START, catchup=True, **COMMON)
 days = DAG("import_days", schedule=DeltaDataIntervalTimetable(timedelta(days=1)), start_date=START, **COMMON)
 months = DAG("import_months", schedule=relativedelta(months=1), start_date=START, **COMMON)
