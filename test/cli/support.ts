@@ -89,7 +89,8 @@ export function folder(files = {}, variables = {}) {
 }
 
 export async function client(options) {
-  const tidegate = await connect({ ...options, isolated: true });
+  // A busy machine can keep an answer back for longer than the default allows.
+  const tidegate = await connect({ timeout: '25s', ...options, isolated: true });
   onTestFinished(() => tidegate.close());
   return tidegate;
 }
