@@ -166,7 +166,9 @@ export class TemporalConnection {
       handle.query<T, [unknown]>(query, body).catch((error: unknown) => {
         // Temporal says this of a dead worker just before the deadline. It can say it at once of a live one that has long been
         // idle, if other queries have just taken all its polls, and then the query is tried again.
-        throw lacksPoller(error) && Date.now() >= lastTryAt ? this.noWorkerOn(queue, new Error(messageOf(error))) : error;
+        throw lacksPoller(error) && Date.now() >= lastTryAt
+          ? this.noWorkerOn(queue, new Error(messageOf(error)))
+          : error;
       });
     return this.withWorker(queue, timeout, send);
   }
