@@ -23,7 +23,9 @@ export interface Place {
 
 export function secretFinder({ log }: Attempt): SecretFinder {
   const isKnown = (text: string): boolean => log.masks.text(text) !== text;
-  return { isKnown, isLikely: (text, name = '') => isKnown(text) || secretsIn(name, text).length > 0 };
+  const isLikely = (text: string, name = ''): boolean =>
+    isKnown(text) || log.masks.mayHoldShort(text) || secretsIn(name, text).length > 0;
+  return { isKnown, isLikely };
 }
 
 export function read<T extends KubernetesObject>({ api, path, name, signal }: Place): Promise<T | undefined> {

@@ -11,12 +11,16 @@ const recent = new Map<string, string[]>();
 
 /** The secrets that this process has had in its environment or its settings. */
 const ambient = new Set<string>();
+const shortAmbient = new Set<string>();
 const variables = new Map<string, string | undefined>();
 let isEnvironmentRead = false;
 
 function addAmbient(secrets: readonly string[]): void {
-  for (const secret of secrets)
-    if (secret.length >= SHORTEST && !ambient.has(secret)) for (const form of spellingsOf(secret)) ambient.add(form);
+  for (const secret of secrets) {
+    if (secret.length >= SHORTEST) {
+      if (!ambient.has(secret)) for (const form of spellingsOf(secret)) ambient.add(form);
+    } else if (secret.trim() !== '') shortAmbient.add(secret);
+  }
 }
 
 /** The environment can change after the start. Reading it is slow, so one reading serves a turn of the event loop. */
@@ -34,10 +38,20 @@ function readEnvironment(): void {
 /** Hides secrets in what one attempt logs or throws: its own, the environment's, and those that others read lately. */
 export class Masks {
   private readonly own = new Map<string, string[]>();
+  private readonly short = new Set<string>();
 
-  /** Adds the values that are long enough to mask. */
+  /** Masks the values that are long enough for that, and notes the others. */
   add(secrets: readonly string[]): void {
-    for (const secret of secrets) if (secret.length >= SHORTEST) this.insist(secret);
+    for (const secret of secrets) {
+      if (secret.length >= SHORTEST) this.insist(secret);
+      else if (secret.trim() !== '') this.short.add(secret);
+    }
+  }
+
+  /** Whether the text holds a secret that is too short to mask. That may well be by chance. */
+  mayHoldShort(text: string): boolean {
+    if (!isEnvironmentRead) readEnvironment();
+    return shortAmbient.has(text) || [...this.short].some((secret) => text.includes(secret));
   }
 
   /** Adds a value however short it is. */

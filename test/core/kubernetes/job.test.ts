@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { buildJob } from '../../../src/core/kubernetes/job.js';
 import { marksOf, nameFor } from '../../../src/core/kubernetes/names.js';
 import { toResources, toTemplate } from '../../../src/core/kubernetes/options.js';
@@ -60,6 +60,17 @@ test.each([
   const { text, secrets } = build(options);
   expect(text).not.toContain('zq1');
   expect(JSON.stringify(secrets)).toContain('zq1');
+});
+
+test('a short secret that the task has read, or that the worker has, stays out of the Job as an argument', () => {
+  masks.add(['zq2']);
+  vi.stubEnv('WAREHOUSE_PASSWORD', 'zq3');
+  onTestFinished(() => void vi.unstubAllEnvs());
+  const args = ['zq2', '-pzq2', 'zq3', 'plain'];
+  const built = build({ args });
+  expect(built.text).not.toMatch(/zq[23]/);
+  expect(built.containers[0].args).toContain('plain');
+  expect(received(built).words).toEqual(args);
 });
 
 test("a template's references work, and its secrets are moved or refused", () => {
