@@ -37,6 +37,7 @@ export interface RemoteHandle<Settings, Cursor extends Json = Json> {
   /**
    * Resolves when the work has stopped. It may have ended already, or never have existed. True says that it had
    * succeeded and that `watch` can still read its result, so that a timeout which came late does not fail the task.
+   * With `stopsForTimeout` it may then leave the rest of that work running, for `watch` or another `stop` to end.
    */
   stop(): Promise<unknown>;
   /** Whether an error may pass by itself. By default, `isOutage`. */

@@ -57,11 +57,13 @@ export class RemoteWork {
     if (timeout === undefined) return attempt();
     this.timedOut.delete(instance);
     const [scope, clock] = [new CancellationScope(), new CancellationScope()];
+    let isLate = false;
     clock
       .run(async () => {
         await condition(() => remoteTimesOutAt(instance) !== undefined);
         const left = (remoteTimesOutAt(instance) ?? 0) - Date.now();
         await sleep(Math.max(left, 1), { summary: `The timeout of ${instance.id}` });
+        isLate = true;
         this.timedOut.add(instance);
         scope.cancel();
       })
@@ -72,6 +74,9 @@ export class RemoteWork {
       const end = await scope.run(attempt);
       if (!scope.consideredCancelled || end.state === 'success') return end;
     } catch (error) {
+      // No attempt follows a cancel, so what the timeout's order has left for one must be stopped by another order.
+      if (isLate && CancellationScope.current().consideredCancelled)
+        await this.stop(instance).then(() => resumeIfSucceeded(instance));
       rethrowIfCancelled(error);
       if (!scope.consideredCancelled) throw error;
     } finally {

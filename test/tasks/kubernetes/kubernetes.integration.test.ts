@@ -391,22 +391,36 @@ describe.concurrent('beside the happy path', () => {
     await expect.poll(() => own.tidegate.events(sales)).toHaveLength(1);
   });
 
-  test('a pod that succeeds beside its sidecar while no worker is there does not time out', async () => {
+  /** The pod's main container succeeds, and its timeout then passes, while no worker is there. */
+  async function succeedUnseen(dag) {
     const template = { spec: { containers: [{ name: 'proxy', image: 'idle' }] } };
-    const script = `${waitFor('unseen')}; ${say({ result: 1 })}`;
-    const own = await stage([job('unseen', script, { template, timeout: '15s' })]);
-    const { id } = await own.tidegate.trigger('unseen');
-    await expect.poll(async () => (await own.tidegate.describeRun('unseen', id)).tasks[0]?.state).toBe('deferred');
+    const own = await stage([job(dag, `${waitFor(dag)}; ${say({ result: 1 })}`, { template, timeout: '15s' })]);
+    const { id } = await own.tidegate.trigger(dag);
+    await expect.poll(async () => (await own.tidegate.describeRun(dag, id)).tasks[0]?.state).toBe('deferred');
     await own.stopWorkers();
-    open('unseen');
+    open(dag);
     const mainOfPod = async () =>
-      (await k.objectsOf('unseen')).pods[0]?.status.containerStatuses?.find(({ name }) => name === 'main');
+      (await k.objectsOf(dag)).pods[0]?.status.containerStatuses?.find(({ name }) => name === 'main');
     await expect.poll(async () => (await mainOfPod())?.state.terminated?.exitCode).toBe(0);
-    const history = () => own.temporal.workflow.getHandle(`run:unseen:${id}`).fetchHistory();
-    await expect.poll(async () => (await history()).events.some((event) => event.timerFiredEventAttributes)).toBe(true);
+    const run = own.temporal.workflow.getHandle(`run:${dag}:${id}`);
+    const hasFired = async () => (await run.fetchHistory()).events.some((event) => event.timerFiredEventAttributes);
+    await expect.poll(hasFired).toBe(true);
+    return { own, id, run };
+  }
+
+  test('a pod that succeeds beside its sidecar while no worker is there does not time out', async () => {
+    const { own, id } = await succeedUnseen('unseen');
     await own.startWorker();
     expect(await own.tidegate.wait('unseen', id)).toMatchObject({ state: 'success', result: 1 });
     await expect.poll(() => k.objectsOf('unseen')).toEqual(NOTHING);
+  });
+
+  test('a cancel that comes on top of that timeout still stops the sidecar', async () => {
+    const { own, id, run } = await succeedUnseen('dropped');
+    await run.cancel();
+    await own.startWorker();
+    expect(await own.tidegate.wait('dropped', id)).toMatchObject({ state: 'cancelled' });
+    expect(await k.objectsOf('dropped')).toEqual(NOTHING);
   });
 
   test('a resource is waited for, and stays', async () => {
