@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { fetchFailureOf, retryAfterOf } from '../../model/base/fetching.js';
+import { fetchFailureOf, isBadCertificate, retryAfterOf } from '../../model/base/fetching.js';
 import { formatBytes } from '../../model/base/limits.js';
 import { displayText, readJson } from '../../model/base/read.js';
 import { backoff, formatDuration, MINUTE, SECOND } from '../../model/base/time.js';
@@ -21,7 +21,6 @@ const [FIRST_WAIT, LONGEST_WAIT] = [SECOND / 4, 10 * SECOND];
 const PASSING_STATUSES = [408, 429, 500, 502, 503, 504];
 /** The request cannot have left this machine. */
 const NOT_SENT = /^(?:ECONNREFUSED|ENOTFOUND|EAI_AGAIN|E(?:HOST|NET)UNREACH|UND_ERR_CONNECT_TIMEOUT)$/;
-const BAD_CERTIFICATE = /CERT|^UNABLE_TO_|^ERR_(?:TLS|SSL)_/;
 
 /** One request, and the JSON of its answer. */
 export async function exchange({
@@ -102,7 +101,7 @@ function jsonIn(text: string): unknown {
 }
 
 function unreached(base: string, cause = 'the request failed'): Error {
-  if (BAD_CERTIFICATE.test(cause)) {
+  if (isBadCertificate(cause)) {
     const remedy = 'Check https:// against http://, or name the file of your own authority in NODE_EXTRA_CA_CERTS.';
     return airflowError(`no secure connection to Airflow at ${base} could be made (${cause}). ${remedy}`, {});
   }

@@ -12,3 +12,8 @@ export function fetchFailureOf(error: unknown): string | undefined {
   const code = isRecord(error) && isRecord(error.cause) ? error.cause.code : undefined;
   return typeof code === 'string' && /^[A-Z\d_]+$/.test(code) ? code : undefined;
 }
+
+/** Whether a connection's error code means that no secure connection can be made, so that trying again would not help. */
+export function isBadCertificate(code: string): boolean {
+  return /CERT|^UNABLE_TO_|^EPROTO$|^ERR_(?:TLS|SSL|OSSL)_/.test(code);
+}

@@ -1,6 +1,6 @@
 import { clip, isOutage, messageOf, show, TidegateError } from '../../model/base/errors.js';
+import { isBadCertificate, retryAfterOf } from '../../model/base/fetching.js';
 import { readJson } from '../../model/base/read.js';
-import { SECOND } from '../../model/base/time.js';
 
 /** What the API server has answered. */
 export interface Refusal {
@@ -11,8 +11,6 @@ export interface Refusal {
 }
 
 const FORBIDDEN = /User "(.*)" cannot (\w+) resource "(.*?)" in API group "(.*?)" (.*?)(?::|$)/;
-/** Trying again would meet the same certificate. */
-const BAD_CERTIFICATE = /CERT|SELF_SIGNED|VERIFY_LEAF|^EPROTO$|^ERR_OSSL/;
 
 export function refusalOf(error: unknown): Refusal | undefined {
   return (error as { refusal?: Refusal } | undefined)?.refusal;
@@ -31,7 +29,7 @@ export function mayPass(error: unknown): boolean {
 export function refused(server: string, status: number, body: string, retryAfter?: string): TidegateError {
   const { message, reason } = statusIn(body);
   const said = clip((message ?? `HTTP ${status}`).replace(/\s+/g, ' ').replace(/\.$/, ''), 700);
-  const refusal: Refusal = { status, reason, retryAfter: Number(retryAfter) * SECOND || undefined };
+  const refusal: Refusal = { status, reason, retryAfter: retryAfterOf(retryAfter, Date.now()) };
   const error = (code: TidegateError['code'], text: string): TidegateError =>
     Object.defineProperty(new TidegateError(code, text), 'refusal', { value: refusal });
   const [, user, verb, resource, group, place] = FORBIDDEN.exec(said) ?? [];
@@ -66,7 +64,7 @@ function statusIn(body: string): { message?: string; reason?: string } {
 export function unreachable(server: string, error: unknown): TidegateError {
   const { code = '' } = error as NodeJS.ErrnoException;
   const said = messageOf(error).split('\n')[0] || code;
-  if (BAD_CERTIFICATE.test(code))
+  if (isBadCertificate(code))
     return new TidegateError(
       'invalid',
       `the connection to Kubernetes at ${server} is not trusted: ${said}. Check its address and its certificate authority.`,
