@@ -3,6 +3,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { WORKERS } from './cluster/workers.js';
 import { always, untilDone } from './retry.js';
 
+/** It outlasts the lease of the task, which is 10 seconds. */
+export const SHORTEST_PARTITION = 13_000;
+
 const anyWorker = (random) => random.between(0, WORKERS - 1);
 
 /** The faults that release 1 must survive too. Each does its harm, and may say to whom. */
@@ -32,8 +35,7 @@ export const FAULTS = {
   'kill task processes': ({ workers, meanwhile }, _, unruly) =>
     meanwhile(unruly.linger('victim').then(({ worker, pid }) => workers.killTaskProcesses(worker, pid))),
   'partition a worker'({ workers, meanwhile }, random, unruly) {
-    // It outlasts the lease of the task, which is 10 seconds.
-    const duration = random.between(13_000, 20_000);
+    const duration = random.between(SHORTEST_PARTITION, 20_000);
     meanwhile(unruly.linger('tenant').then(({ worker }) => workers.partition(worker, duration)));
   },
   async 'retire and bring back'({ deploys }, random) {

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { check } from './check.js';
-import { FAULTS, FIRST_ROUND, ROUND } from './faults.js';
+import { check, lifetimes } from './check.js';
+import { FAULTS, FIRST_ROUND, ROUND, SHORTEST_PARTITION } from './faults.js';
 import { PLANTS } from './plants.js';
 import { Producers } from './producers.js';
 import { progress } from './progress.js';
@@ -65,6 +65,16 @@ export async function runTrial(cluster, folder, { seed, events, faults, patience
     }
   }
 
+  /** Another fault can get to a task before its partition does. So one partition comes alone, and must stop its task. */
+  async function partitionAlone() {
+    const { worker, run, from } = await unruly.linger('tenant');
+    await cluster.workers.partition(worker, SHORTEST_PARTITION);
+    const result = await lull();
+    const first = lifetimes(result.pulses).find((body) => body.run === run && body.from === from);
+    if (first.isOver) result.findings.push(`the attempt of tenant/${run} went on although its worker was cut off`);
+    return result;
+  }
+
   /** An event that waits at a join may as well be lost. So each such join gets its other side, and must then show it. */
   async function flush({ awaited }) {
     await unruly.inPeace(1);
@@ -96,6 +106,7 @@ export async function runTrial(cluster, folder, { seed, events, faults, patience
     await stage(() => underTraffic(() => completeProject(cluster, random)));
   }
   await strikeUntil(faults);
+  await stage(partitionAlone);
   await stage(() => flush(result));
   const provoked = [...unruly.provoked];
   if (result.findings.length === 0) await unruly.occupy();
