@@ -1,7 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
+import { runInNewContext } from 'node:vm';
 import { expect, test } from 'vitest';
 import { withLocalBuiltIns } from '../../../src/temporal/workarounds/bundle.js';
+import { shortenPromiseHook } from '../../../src/temporal/workarounds/sandbox/promise-hook.js';
 import { encodeActivityFailures } from '../../../src/temporal/workarounds/worker/encoded-failures.js';
 import { patchedWorker } from '../../../src/temporal/workarounds/worker/patched-worker.js';
 import { BUNDLE_PATH } from '../../../src/workers/workflow-worker.js';
@@ -49,4 +51,18 @@ test("the bundle has its own built-ins, for as long as the SDK's sandbox interce
   expect(() => withLocalBuiltIns('another kind of bundle')).toThrow('no longer has "var __TEMPORAL__;"');
   const sandbox = createRequire(import.meta.url).resolve('@temporalio/worker/lib/workflow/reusable-vm');
   expect(readFileSync(sandbox, 'utf8').includes('.createContext({},'), RETIRE).toBe(true);
+});
+
+test("the lines that the SDK's promise hook compiles have shortcuts, and any other line still works", () => {
+  const hook = readFileSync(
+    createRequire(import.meta.url).resolve('@temporalio/worker/lib/workflow/vm-shared'),
+    'utf8',
+  );
+  const lines = hook.match(/(?<=\(')return globalThis\.\w+(?='\)\(\))/g);
+  expect(lines?.sort(), RETIRE).toEqual(['return globalThis.Error', 'return globalThis.__TEMPORAL_ACTIVATOR__']);
+  const script = `(${shortenPromiseHook})(); Promise.resolve().constructor.constructor`;
+  const compile = runInNewContext(script, { __TEMPORAL_ACTIVATOR__: 'the activator' });
+  expect(new (compile(lines[0])())().stack).toBeUndefined();
+  expect(compile(lines[1])()).toBe('the activator');
+  expect(compile('return 7')()).toBe(7);
 });
