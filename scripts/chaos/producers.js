@@ -128,8 +128,9 @@ export class Producers {
     if (!isReleased) return this.send('checked', 1, 'client', 'spoilt');
     // The receipt of a repeated send may have no seq.
     const find = async () => (await tidegate.events('checked', { since })).find((event) => event.id === id).seq;
-    const seq = receipt.seq ?? (await untilDone(find));
-    await untilDone(() => tidegate.release('checked', seq, { by: 'chaos' }));
+    // A fault may have terminated the log, and only the next deploy brings it back.
+    const seq = receipt.seq ?? (await untilDone(find, always));
+    await untilDone(() => tidegate.release('checked', seq, { by: 'chaos' }), always);
   }
 
   /** One time in five it sends the same events again, and one time in five older ones. */

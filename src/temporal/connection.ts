@@ -184,11 +184,14 @@ export class TemporalConnection {
     // Any try that broke off may have taken effect, so all have one id. Temporal forgets an update that was turned away
     // as busy. It remembers one that a closing workflow left unfinished, and only that needs a new id.
     let updateId = messageId(workflowId, name, body);
-    const execute = (): Promise<T> =>
+    const send = (): Promise<T> =>
       handle.executeUpdate<T, [unknown]>(name, { args: [body], updateId }).catch((error: unknown) => {
         if (error instanceof WorkflowUpdateFailedError && refusalCode(error) !== 'busy') updateId = randomUUID();
         throw error;
       });
+    // A reset ends a waiting update as if its workflow were gone, although a successor is there to take it.
+    const execute = (): Promise<T> =>
+      send().catch((error: unknown) => (isGone(error) ? send() : Promise.reject(error)));
     return this.withWorker(queue, 3 * this.settings.timeout, execute);
   }
 

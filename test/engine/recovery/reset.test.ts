@@ -1,4 +1,4 @@
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { asset, dag, pool } from '../../../src/index.js';
 import { heldUntil } from '../../support/probe.js';
 import { recorder } from '../../support/recorder.js';
@@ -40,6 +40,29 @@ test.each([LOG, 'dag:consumer'])('a reset of %s neither loses nor doubles an eve
   await expect.poll(() => consumer.runs.flat()).toContain('e3');
   expect((await s.ended('consumer', 3)).inputs).toMatchObject([{ received: 3, consumed: 3 }]);
   expect(consumer.runs).toEqual([['e1'], [expect.stringMatching(/^signal-/)], ['e3']]);
+});
+
+test('an update that is waiting during a reset goes to the successor', async () => {
+  const consumer = recorder('consumer', { on: a }, [a]);
+  const s = await stage([consumer.dag], { timeout: '1m' });
+  await s.ended('consumer', 0);
+  const service = s.tidegate.temporal.connection.workflowService;
+  const send = service.updateWorkflowExecution.bind(service);
+  vi.spyOn(s.tidegate.temporal, 'hasPollers').mockResolvedValue(true);
+  let broken;
+  vi.spyOn(service, 'updateWorkflowExecution').mockImplementationOnce(async (request) => {
+    await s.stopWorkers();
+    const sent = send(request).catch((error) => error);
+    const updateRef = { workflowExecution: request.workflowExecution, updateId: request.request.meta.updateId };
+    await expect.poll(() => service.pollWorkflowExecutionUpdate({ namespace: s.namespace, updateRef })).toBeDefined();
+    await reset(s, 'dag:consumer');
+    broken = await sent;
+    await s.startWorker();
+    throw broken;
+  });
+  await s.tidegate.trigger(consumer.dag);
+  expect(broken.details).toContain('aborted by closing workflow');
+  await s.ended('consumer', 1);
 });
 
 test.each([LOG, 'dag:consumer'])(
