@@ -49,7 +49,7 @@ test('an update that is waiting during a reset goes to the successor', async () 
   const service = s.tidegate.temporal.connection.workflowService;
   const send = service.updateWorkflowExecution.bind(service);
   vi.spyOn(s.tidegate.temporal, 'hasPollers').mockResolvedValue(true);
-  let broken;
+  let broken = null;
   vi.spyOn(service, 'updateWorkflowExecution').mockImplementationOnce(async (request) => {
     await s.stopWorkers();
     const sent = send(request).catch((error) => error);
