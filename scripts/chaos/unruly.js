@@ -48,8 +48,15 @@ export class UnrulyRuns {
     return until(`the task of ${dag}/${run}`, first);
   }
 
-  async #start(dag, id, isUndisturbed) {
-    const { id: run } = await untilDone(() => this.cluster.tidegate.trigger(dag, { id }));
+  async #start(dag, run, isUndisturbed) {
+    let tries = 0;
+    await untilDone(async () => {
+      const isRepeat = tries++ > 0;
+      // A try that failed may have taken effect all the same.
+      await this.cluster.tidegate.trigger(dag, { id: run }).catch((error) => {
+        if (!isRepeat || error.code !== 'conflict') throw error;
+      });
+    });
     this.provoked.push({ dag, run, isUndisturbed });
     return run;
   }
