@@ -51,7 +51,10 @@ export async function tidegateDag(generation: Generation<DagState, Deployment>):
   for (;;) {
     upgrade(state, mailbox.takeNewRules());
     const { inheriting } = state;
-    if (inheriting) takeOverState(state, (await handOver(inheriting)) as DagState | null, Date.now());
+    if (inheriting) {
+      takeOverState(state, (await handOver(inheriting)) as DagState | null, Date.now());
+      applyIfNewer(state, generation.first);
+    }
     await mailbox.drain((message) => {
       handleDagSignal(state, message, Date.now());
       return !state.inheriting;
@@ -114,7 +117,7 @@ export async function tidegateDag(generation: Generation<DagState, Deployment>):
 function start({ first, recover, rules }: Generation<DagState, Deployment>, inherited: DagState | undefined): DagState {
   const state = inherited ? withMissingFields(inherited) : newDag(first as Deployment, Date.now(), rules);
   upgrade(state, rules);
-  if (first && first.revision > state.revision) applyDeployment(state, first, Date.now());
+  applyIfNewer(state, first);
   if (recover) {
     const outcome = inherited
       ? 'It went on with nothing lost.'
@@ -122,6 +125,11 @@ function start({ first, recover, rules }: Generation<DagState, Deployment>, inhe
     reportProblem(state.problems, `This DAG was ${recover.reset ? 'reset' : 'stopped'}. ${outcome}`, Date.now());
   }
   return state;
+}
+
+/** The deploy that restores a stopped DAG may also edit it, even while it waits for the state of a rename. */
+function applyIfNewer(state: DagState, first: Deployment | undefined): void {
+  if (first && first.revision > state.revision) applyDeployment(state, first, Date.now());
 }
 
 function answer(state: DagState, lookup: Lookup, firstRules: number): Promise<void> {
