@@ -1,6 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { TidegateError } from '../../dist/model/base/errors.js';
 
 const LONGEST_WAIT = 300_000;
+
+/** The client of release 1, whose errors are of a class of its own, also calls a broken connection `invalid`. */
+function isOutage(error) {
+  if (error.code === 'invalid') return !(error instanceof TidegateError);
+  return ['no-server', 'no-worker', 'busy'].includes(error.code);
+}
 
 /**
  * Tries again through any outage, as a careful caller does. An error that lasts for minutes is a finding.
@@ -8,7 +15,7 @@ const LONGEST_WAIT = 300_000;
  * @param {() => Promise<T>} work
  * @param {(error: any) => boolean} mayPass
  */
-export async function untilDone(work, mayPass = ({ code }) => ['no-server', 'no-worker', 'busy'].includes(code)) {
+export async function untilDone(work, mayPass = isOutage) {
   for (const deadline = Date.now() + LONGEST_WAIT; ; await sleep(300)) {
     try {
       return await work();
