@@ -10,7 +10,7 @@ const many = (length, event = {}) => Array.from({ length }, () => event);
 
 /** The pages of a log with 512 events in each. */
 async function pagesOf(s, source, count) {
-  const { epoch } = await s.temporal.workflow.getHandle(source.spec.log).query('tail', { from: 1, to: 0 });
+  const { epoch } = await s.tidegate.temporal.ask(source.spec.log, 'tail', { from: 1, to: 0 });
   const ids = Array.from({ length: count }, (_, nth) => pageId(source.spec.log, epoch, 512 * nth + 1));
   const stateOf = async (id) => {
     const page = await s.temporal.workflow

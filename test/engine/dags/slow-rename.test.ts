@@ -70,5 +70,5 @@ test('an edit counts although it restores a DAG that was terminated during its r
   await s.deploy([edited.dag]);
   goOn();
   await expectBothRun(s, edited);
-  expect(await s.temporal.workflow.getHandle('dag:new').query('spec')).toMatchObject({ maxActiveRuns: 3 });
+  expect(await s.tidegate.temporal.ask('dag:new', 'spec')).toMatchObject({ maxActiveRuns: 3 });
 });

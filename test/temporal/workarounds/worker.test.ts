@@ -60,7 +60,7 @@ test("the lines that the SDK's promise hook compiles have shortcuts, and any oth
   );
   const lines = hook.match(/(?<=\(')return globalThis\.\w+(?='\)\(\))/g);
   expect(lines?.sort(), RETIRE).toEqual(['return globalThis.Error', 'return globalThis.__TEMPORAL_ACTIVATOR__']);
-  const script = `(${shortenPromiseHook})(); Promise.resolve().constructor.constructor`;
+  const script = `(${shortenPromiseHook})(); Promise.constructor`;
   const compile = runInNewContext(script, { __TEMPORAL_ACTIVATOR__: 'the activator' });
   expect(new (compile(lines[0])())().stack).toBeUndefined();
   expect(compile(lines[1])()).toBe('the activator');
