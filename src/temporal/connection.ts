@@ -291,3 +291,8 @@ export async function throughOutages<T>(signal: AbortSignal, work: () => Promise
     }
   }
 }
+
+/** A workflow that has just continued as new goes on, although Temporal may still describe its last generation. */
+export function isOpenStatus(status: string | undefined): boolean {
+  return status === 'RUNNING' || status === 'CONTINUED_AS_NEW';
+}

@@ -4,7 +4,7 @@ import type { DagState } from '../../core/dags/state.js';
 import { dagWorkflowId } from '../../model/base/ids.js';
 import { backoff, SECOND } from '../../model/base/time.js';
 import { type Deployment, QUERY, type Snapshot } from '../../model/engine/messages.js';
-import type { TemporalConnection } from '../../temporal/connection.js';
+import { isOpenStatus, type TemporalConnection } from '../../temporal/connection.js';
 import { listWorkflows, narrowed, TERMS, withId } from '../../temporal/visibility.js';
 import { positionsOf } from './barrier.js';
 
@@ -30,7 +30,7 @@ export async function handOver(temporal: TemporalConnection, deployment: Deploym
       areLogsTold = true;
       continue;
     }
-    const isOpen = status === 'RUNNING' || status === 'CONTINUED_AS_NEW';
+    const isOpen = isOpenStatus(status);
     const earlier = (!isOpen || looks % LOOKS_FOR_A_SEARCH === 0) && (await leftEarlier(temporal, deployment));
     if (earlier) return earlier;
     if (!isOpen) return lastStateOf(temporal, workflowId);

@@ -7,7 +7,7 @@ import { labelOf, withoutDocs } from '../../model/dags/spec.js';
 import { type Deployment, type Generation, type LogConfig, SIGNAL, WORKFLOW } from '../../model/engine/messages.js';
 import type { PoolConfig } from '../../model/runs/waiting.js';
 import type { WatcherConfig, WatcherRef } from '../../model/watchers/watcher.js';
-import type { TemporalConnection } from '../../temporal/connection.js';
+import { isOpenStatus, type TemporalConnection } from '../../temporal/connection.js';
 import { isGone } from '../../temporal/errors.js';
 
 /** Nothing is known yet of a new workflow's traffic. The later generations of a log or a DAG may take a shorter one. */
@@ -96,7 +96,7 @@ async function ensure(
   for (let isBlind = seemsNew; ; isBlind = false) {
     const last = isBlind ? undefined : await temporal.describe(workflowId);
     try {
-      if (last?.status.name === 'RUNNING' || last?.status.name === 'CONTINUED_AS_NEW') {
+      if (isOpenStatus(last?.status.name)) {
         await temporal.signal(workflowId, signal, first);
         return 'running';
       }

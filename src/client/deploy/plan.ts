@@ -9,7 +9,7 @@ import type { ProjectOutline } from '../../model/dags/catalog.js';
 import type { DeployPlan } from '../../model/dags/deploy.js';
 import type { ProjectSpec } from '../../model/dags/spec.js';
 import { QUERY } from '../../model/engine/messages.js';
-import { type TemporalConnection, unlessGone } from '../../temporal/connection.js';
+import { isOpenStatus, type TemporalConnection, unlessGone } from '../../temporal/connection.js';
 import { measured } from './measure.js';
 
 const AT_ONCE = { concurrency: 8 };
@@ -55,5 +55,5 @@ export async function readPlan(
 
 export async function isOpen(temporal: TemporalConnection, workflowId: string): Promise<boolean> {
   const status = (await temporal.describe(workflowId))?.status.name;
-  return status === 'RUNNING' || status === 'CONTINUED_AS_NEW';
+  return isOpenStatus(status);
 }
