@@ -11,8 +11,10 @@ export async function startEventTable(api, { uris = [], maximum = 100 } = {}) {
   const table = {
     assets: [],
     events: [],
-    /** It is called before each listing of events. */
-    onList: () => {},
+    /** It is called before each listing of events, with the request's query. */
+    onList: (_query) => {},
+    /** It is called between the two statements of a listing: Airflow counts first, and then reads the rows. */
+    onCounted: (_query) => {},
     declare(uri, name = uri) {
       table.assets.push({ id: table.assets.length + 1, uri, name });
     },
@@ -48,16 +50,19 @@ export async function startEventTable(api, { uris = [], maximum = 100 } = {}) {
 
   const server = await startStandIn(api, (app) => {
     app.get(`/${kind}s/events`, (c) => {
-      table.onList();
+      table.onList(c.req.query());
       const { order_by: order, timestamp_gte: since, [`${kind}_id`]: asset, offset, limit } = c.req.query();
       const from = since && api === 'v2' ? toMicros(since) : 0;
       const ties = api === 'v1' && table.shufflesTies && listings++ % 2 ? -1 : 1;
+      const isAsked = (event) => event.micros >= from && (!asset || event.asset.id === Number(asset));
+      const total = table.events.filter(isAsked).length;
+      table.onCounted(c.req.query());
       const found = table.events
-        .filter((event) => event.micros >= from && (!asset || event.asset.id === Number(asset)))
+        .filter(isAsked)
         .sort((a, b) => (a.micros - b.micros || (a.id - b.id) * ties) * (order[0] === '-' ? -1 : 1));
       const shown = found.slice(Number(offset), Number(offset) + Math.min(limit, maximum));
       if (shown.some(({ isUnlistable }) => isUnlistable)) return c.text('Internal Server Error', 500);
-      return c.json({ [`${kind}_events`]: shown.map(toRow), total_entries: found.length });
+      return c.json({ [`${kind}_events`]: shown.map(toRow), total_entries: total });
     });
     app.post(`/${kind}s/events`, async (c) => {
       const { asset_id: id, dataset_uri: uri, extra } = await c.req.json();

@@ -310,6 +310,28 @@ describe.concurrent('assets', () => {
     expect(await mirror.until(() => mirror.troubles.length === 0)).toEqual([hidden.id]);
   });
 
+  test('the newest event is no gap if it becomes listable just as the mirror searches for it', async () => {
+    const table = await tableOf('v2');
+    const mirror = mirrorOf(table);
+    await mirror.poll();
+    const hidden = table.add(A, { isUnlistable: true });
+    expect(await mirror.poll()).toEqual([]);
+    table.onList = (query) => {
+      if (query.timestamp_gte) hidden.isUnlistable = false;
+    };
+    expect(await mirror.until((ids) => ids.length > 0)).toEqual([hidden.id]);
+    expect([mirror.gaps, mirror.troubles]).toEqual([[], []]);
+  }, 60_000);
+
+  test('events that come between the count and the rows of a new mirror are no gap', async () => {
+    const table = await tableOf('v2');
+    table.add(A, ago(HOUR));
+    table.onCounted = (query) => query.order_by === '-timestamp' && table.events.length < 3 && table.add(A);
+    const mirror = mirrorOf(table);
+    expect([...(await mirror.poll()), ...(await mirror.poll()), ...(await mirror.poll())]).toEqual([2, 3]);
+    expect(mirror.gaps).toEqual([]);
+  });
+
   test('a thousand share one watcher, one poll and one small report', async () => {
     const uris = many(1000, (n) => `s3://lake/table-${n}`);
     const assets = uris.map((uri, n) => asset(uri, { watch: airflow({ connection: 'af', send: n === 0 }) }));

@@ -57,11 +57,13 @@ export class Follower {
       this.searchAt = Date.now() + SEARCH_EVERY;
       yield* this.searchBack(total, AFTER_CLEAN_UP, () => false);
     }
-    if (total > position.count) return yield* this.findLate(total);
+    if (total > position.count) return yield* this.findLate(total, !head || isUnread(position, head));
     this.unlisted = undefined;
-    if (total === position.count) delete position.isGuess;
-    // Airflow counts and lists in two statements, so the count may only have been too early.
-    else if ((await this.fromNewest(0)).total < position.count) {
+    if (total === position.count && !position.isGuess) return;
+    // Airflow counts and lists in two statements, so the count may have been too early for what was read.
+    const { total: recounted } = await this.fromNewest(0);
+    if (recounted === position.count) delete position.isGuess;
+    else if (recounted < position.count) {
       yield* this.searchBack(total, AFTER_CLEAN_UP, () => false);
       Object.assign(position, { count: total, isGuess: true });
     }
@@ -100,7 +102,8 @@ export class Follower {
     }
   }
 
-  private async *findLate(total: number): AsyncGenerator<Found> {
+  /** A search ends at the newest event that was read, so it cannot tell whether a newer one explains the count. */
+  private async *findLate(total: number, isNewestUnlisted: boolean): AsyncGenerator<Found> {
     const { position, unlisted } = this;
     if (unlisted?.count === total - position.count && Date.now() < unlisted.next) return;
     const hasUnlisted = yield* this.searchBack(total, LIMITS.airflowLookBack, () => position.count >= total);
@@ -108,7 +111,7 @@ export class Follower {
     const searches = (unlisted?.count === count ? unlisted.searches : 0) + 1;
     this.unlisted = undefined;
     if (count <= 0) return;
-    if (hasUnlisted) {
+    if (hasUnlisted || isNewestUnlisted) {
       this.unlisted = { count, searches, next: Date.now() + backoff(searches, SECOND, HOUR) };
       return;
     }
