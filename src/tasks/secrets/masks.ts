@@ -51,7 +51,7 @@ export class Masks {
   /** Whether the text holds a secret that is too short to mask. That may well be by chance. */
   mayHoldShort(text: string): boolean {
     if (!isEnvironmentRead) readEnvironment();
-    return shortAmbient.has(text) || [...this.short].some((secret) => text.includes(secret));
+    return [...shortAmbient, ...this.short].some((secret) => text.includes(secret));
   }
 
   /** Adds a value however short it is. */

@@ -66,7 +66,7 @@ test('a short secret that the task has read, or that the worker has, stays out o
   masks.add(['zq2']);
   vi.stubEnv('WAREHOUSE_PASSWORD', 'zq3');
   onTestFinished(() => void vi.unstubAllEnvs());
-  const args = ['zq2', '-pzq2', 'zq3', 'plain'];
+  const args = ['zq2', '-pzq2', 'zq3', '-pzq3', 'plain'];
   const built = build({ args });
   expect(built.text).not.toMatch(/zq[23]/);
   expect(built.containers[0].args).toContain('plain');
