@@ -125,11 +125,13 @@ export class TemporalConnection {
       } catch (error) {
         const wait =
           (isThrottled(error) ? backoff(failures, 100, SECOND) : backoff(failures, 10, 200)) * (0.5 + Math.random());
+        // Temporal ends a slow call after 30 s, whatever time the caller has left. An inner call has had its own tries.
+        const isCut = grpcCode(error) === GRPC.deadlineExceeded;
+        const mayPass = isPassing(error) || (isCut && !(error instanceof TidegateError));
         // The deadline may cut the last try short, and the one before it says more.
-        const isCut = grpcCode(error) === GRPC.deadlineExceeded && isThrottled(last);
-        if (stop?.aborted || !isPassing(error) || Date.now() + wait >= deadline)
-          throw translate(isCut ? last : error, this.settings);
-        last = error;
+        if (stop?.aborted || !mayPass || Date.now() + wait >= deadline)
+          throw translate(isCut && isThrottled(last) ? last : error, this.settings);
+        if (!isCut) last = error;
         await delay(wait);
       }
     }

@@ -44,6 +44,7 @@ describe.each([
   ['a stream that is reset', { reset: constants.NGHTTP2_INTERNAL_ERROR }],
   ['a stream that is cancelled', { reset: constants.NGHTTP2_CANCEL }],
   ['UNKNOWN', { status: 2 }],
+  ["a deadline of Temporal's own, before the client's", { status: 4 }],
   ['ABORTED', { status: 10 }],
   ['INTERNAL', { status: 13 }],
   ['DATA_LOSS', { status: 15 }],
@@ -212,6 +213,13 @@ test('a wait for a queued run outlasts a DAG that does not answer for a while', 
   await unanswered.opened;
   await s.tidegate.resume('join1');
   expect((await waiting).state).toBe('success');
+});
+
+test("a query that Temporal ends at its own deadline is asked again until the client's timeout", async () => {
+  line.fail('QueryWorkflow', { status: 4 }, 2);
+  expect(await patient.why('join0')).toHaveProperty('summary');
+  line.fail('QueryWorkflow', { status: 4 });
+  await expect(hasty.why('join0')).rejects.toMatchObject({ code: 'no-worker' });
 });
 
 test('a query that Temporal gives up on for want of a poller says that no worker runs, and not that Temporal is busy', async () => {
