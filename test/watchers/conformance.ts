@@ -24,6 +24,7 @@ import { watchingAssets } from './definitions.js';
  * @property {(message) => object | null} [read] Gives back what was sent. It is passed as text, so it uses nothing around it.
  * @property {(port: number) => (chunk: Buffer, proxyPort: number) => Buffer} [rewrite] See `startProxy`.
  * @property {boolean} [ordered] False if the source keeps no order.
+ * @property {boolean} [repeats] True if the source may give a message twice although nothing has failed.
  * @property {boolean} [redelivers] False if a message that was read is gone.
  *
  * @typedef {object} Producer
@@ -131,7 +132,8 @@ function steadyWorker(driver, topic) {
     await t.send('order', [30]);
     await t.settles('order', upTo(31));
     expect(assets.toSorted()).toEqual(t.assets.map(({ uri }) => uri));
-    await t.poll(t.status).toMatchObject({ messages: messages + 31, lag: expect.toBeOneOf([0, null]) });
+    const isCounted = (count) => (driver.repeats ? count >= messages + 31 : count === messages + 31);
+    await t.poll(t.status).toMatchObject({ messages: expect.toSatisfy(isCounted), lag: expect.toBeOneOf([0, null]) });
   });
 
   test.sequential('69665: of a good message, a null one and a good one, the null is passed over and committed', async () => {

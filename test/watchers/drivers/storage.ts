@@ -59,6 +59,7 @@ const sqs = {
   name: 'SQS',
   server: 'moto',
   ordered: false,
+  repeats: true,
   source: (key, port) => ['sqs', { ...awsAt(port), ...times, url: queueUrl(port, key) }],
   async open(port) {
     const client = sqsAt(port);
