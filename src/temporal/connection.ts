@@ -38,6 +38,8 @@ const POLLER_CHECK_DELAY = 1.5 * SECOND;
 const POLLER_AGE = 75 * SECOND;
 /** A look for pollers counts against Temporal's few visibility calls, so one that has found some serves this long. */
 const POLLERS_FRESH_FOR = 5 * SECOND;
+/** A try that has less time than this before the deadline may go unanswered although nothing is wrong. */
+const LAST_MOMENTS = 2 * SECOND;
 
 const CHANNEL = {
   // A page of a history can pass gRPC's default of 4 MB.
@@ -118,20 +120,21 @@ export class TemporalConnection {
 
   async call<T>(work: () => Promise<T>, timeout: number = this.settings.timeout, stop?: AbortSignal): Promise<T> {
     const deadline = Date.now() + timeout;
-    let last: unknown;
+    // The deadline may cut the last try short, and then the failure before it says what is wrong.
+    let telling: unknown;
     for (let failures = 1; ; failures++) {
       try {
         return await this.connection.withDeadline(deadline, work);
       } catch (error) {
         const wait =
           (isThrottled(error) ? backoff(failures, 100, SECOND) : backoff(failures, 10, 200)) * (0.5 + Math.random());
+        const code = grpcCode(error);
         // Temporal ends a slow call after 30 s, whatever time the caller has left. An inner call has had its own tries.
-        const isCut = grpcCode(error) === GRPC.deadlineExceeded;
-        const mayPass = isPassing(error) || (isCut && !(error instanceof TidegateError));
-        // The deadline may cut the last try short, and the one before it says more.
+        const mayPass = isPassing(error) || (code === GRPC.deadlineExceeded && !(error instanceof TidegateError));
+        const isCut = code === GRPC.deadlineExceeded || code === GRPC.cancelled;
+        if (!isCut) telling = isThrottled(error) || Date.now() >= deadline - LAST_MOMENTS ? error : undefined;
         if (stop?.aborted || !mayPass || Date.now() + wait >= deadline)
-          throw translate(isCut && isThrottled(last) ? last : error, this.settings);
-        if (!isCut) last = error;
+          throw translate(telling ?? error, this.settings);
         await delay(wait);
       }
     }
@@ -163,7 +166,7 @@ export class TemporalConnection {
   ask<T>(workflowId: string, query: string, body?: unknown, options: AskOptions = {}): Promise<T> {
     const { runId, closed, queue = ENGINE_QUEUE, timeout = this.settings.timeout } = options;
     const handle = (closed ? this.client : this.openOnly).workflow.getHandle(workflowId, runId);
-    const lastTryAt = Date.now() + timeout - 2 * SECOND;
+    const lastTryAt = Date.now() + timeout - LAST_MOMENTS;
     const send = (): Promise<T> =>
       handle.query<T, [unknown]>(query, body).catch((error: unknown) => {
         // Temporal says this of a dead worker just before the deadline. It can say it at once of a live one that has long been

@@ -5,7 +5,8 @@ import { text } from 'node:stream/consumers';
 /**
  * A gRPC proxy in front of a test's Temporal. `fail(method, how, times)` spoils the next calls of a method: with a
  * `status`, or a `reset` of the stream with that HTTP/2 code. With `arrives`, Temporal first carries the call out.
- * With `spares`, that many calls pass before the first is spoiled.
+ * With `spares`, that many calls pass before the first is spoiled. With `silent`, a call gets no answer. `next` is how the
+ * calls after those are spoiled.
  */
 export async function faultyTemporal(address) {
   const upstream = connect(`http://${address}`).on('error', () => {});
@@ -13,8 +14,8 @@ export async function faultyTemporal(address) {
   const sessions = new Set();
   const server = createServer().on('session', (session) => sessions.add(session));
 
-  const spoil = (stream, { status, message = 'injected', details, reset }) => {
-    if (stream.destroyed) return;
+  const spoil = (stream, { status, message = 'injected', details, reset, silent }) => {
+    if (stream.destroyed || silent) return;
     if (reset !== undefined) return stream.close(reset);
     const more = details && { 'grpc-status-details-bin': Buffer.from(details).toString('base64') };
     const headers = { 'content-type': 'application/grpc', 'grpc-status': status, 'grpc-message': message, ...more };
@@ -24,7 +25,8 @@ export async function faultyTemporal(address) {
   server.on('stream', async (stream, headers) => {
     stream.on('error', () => {});
     const fault = faults.get(headers[':path'].split('/').at(-1));
-    const how = fault && fault.spares-- <= 0 && fault.times-- > 0 ? fault.how : undefined;
+    const isDue = fault && fault.spares-- <= 0;
+    const how = isDue && (fault.times-- > 0 ? fault.how : fault.how.next);
     if (how && !how.arrives) return spoil(stream.resume(), how);
     const call = stream.pipe(upstream.request(headers).on('error', () => {}));
     if (how)

@@ -77,6 +77,26 @@ test("an outage of Temporal's database is told as that", async () => {
   );
 });
 
+describe("a last try that the client's deadline cuts short", () => {
+  const signal = (timeout) => patient.temporal.signal('nobody', 'nothing', null, timeout);
+  const full = { status: 14, message: 'database or disk is full' };
+
+  test.each([
+    ['a full disk', full, { silent: true }, 'no-server', 'database or disk is full'],
+    ['a full disk, when Temporal cancels the call', full, { status: 1 }, 'no-server', 'database or disk is full'],
+    ['a busy workflow', exhausted(CAUSES.RESOURCE_EXHAUSTED_CAUSE_BUSY_WORKFLOW), { silent: true }, 'busy', 'is busy'],
+    ['a rate limit', exhausted(CAUSES.RESOURCE_EXHAUSTED_CAUSE_RPS_LIMIT), { silent: true }, 'busy', 'is busy'],
+  ])('does not hide %s', async (_, how, next, code, text) => {
+    line.fail(SIGNAL, { ...how, next }, 1);
+    await expect(signal(2000)).rejects.toMatchObject({ code, message: expect.stringContaining(text) });
+  });
+
+  test('is the cause if Temporal has long been silent', async () => {
+    line.fail(SIGNAL, { ...full, next: { silent: true } }, 1);
+    await expect(signal(6000)).rejects.toThrow('cannot reach Temporal');
+  });
+});
+
 test.each([
   ['an argument that Temporal refuses', { status: 3 }, 400],
   ['a rate limit', exhausted(CAUSES.RESOURCE_EXHAUSTED_CAUSE_RPS_LIMIT), 429],
