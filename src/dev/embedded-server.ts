@@ -40,7 +40,7 @@ const NAMESPACE = 'default';
 const RETENTION_SECONDS = 30 * 24 * 3600;
 const START_TIMEOUT_MS = 60_000;
 const STOP_GRACE_MS = 2000;
-const PORT_TRIES = 3;
+const START_TRIES = 3;
 
 /** Starts a Temporal server on this machine, and resolves once its `default` namespace is usable. */
 export async function startServer(options: ServerOptions = {}): Promise<EmbeddedServer> {
@@ -91,8 +91,8 @@ async function launch(cli: string, options: ServerOptions): Promise<ServerPorts 
     } catch (cause) {
       const hasDied = !server.running;
       await server.stop(0);
-      // Another process can take a port before the server binds it. For its inner ports, the server says nothing.
-      if (tries < PORT_TRIES && hasDied && /address already in use|^\s*$/.test(server.stderr)) continue;
+      // It can die by chance, as when another process takes a port before the server binds it, and it may not say so.
+      if (tries < START_TRIES && hasDied) continue;
       const said = server.stderr.trim().split('\n');
       const reason = said.findLast((line) => /^(error|panic):/i.test(line)) || said.at(-1) || messageOf(cause);
       const data = options.dataDir

@@ -13,7 +13,8 @@ export interface Supervised {
   stop(graceMs: number): Promise<void>;
 }
 
-const KEPT_CHARACTERS = 8000;
+/** A Go program gives the reason for a panic first, and then a long stack trace. */
+const KEPT_CHARACTERS = 100_000;
 const SUPERVISOR = fileURLToPath(new URL('../../dist/dev/supervisor.js', import.meta.url));
 
 /** Runs a program that does not get the terminal's Ctrl-C, yet never outlives this process. */

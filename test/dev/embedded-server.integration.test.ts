@@ -108,6 +108,20 @@ describe('the embedded server', { timeout: 90_000 }, () => {
     await expect(start()).rejects.toMatchObject(failure('no-server', /without saying why/));
   });
 
+  const PANIC = `echo 'panic: no luck' >&2; yes 'main.go:18 +0x8e' | head -n 2000 >&2; exit 2`;
+
+  it('finds the reason above a long stack trace', async () => {
+    vi.stubEnv('TEMPORAL_CLI', await script('panics', PANIC));
+    await expect(start()).rejects.toMatchObject(failure('no-server', /did not start \(panic: no luck\)/));
+  });
+
+  it('starts a server again that died on its first try', async () => {
+    const body = `[ -e "$0.tried" ] && exec "${await findTemporalCli()}" "$@"; touch "$0.tried"; ${PANIC}`;
+    vi.stubEnv('TEMPORAL_CLI', await script('panics-once', body));
+    const client = await clientOf(await start({ dataDir: join(folder, 'data') }));
+    expect(await client.workflow.count()).toMatchObject({ count: 0 });
+  });
+
   it('survives Ctrl-C, dies with a killed owner, and leaves no lock in the way', async () => {
     const owner = spawn(process.execPath, [fileURLToPath(new URL('server-owner.js', import.meta.url)), folder], {
       detached: true,
