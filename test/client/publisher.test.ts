@@ -1,6 +1,7 @@
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { expect, test, vi } from 'vitest';
 import { Publisher } from '../../src/client/assets/publisher.js';
+import { onTestFinished } from '../support/this-test.js';
 
 test('callers that come back one by one still share one call, and keep their order', async () => {
   const calls = [];
@@ -42,4 +43,25 @@ test('a lone publish is an update, and those right behind it are signals', async
     ['update', 'c', expect.any(String)],
     ['signal', 'c', calls[2][2]],
   ]);
+});
+
+test('publishes that share a call are a stream, also when its callers are slow to come back', async () => {
+  const clock = vi.spyOn(performance, 'now');
+  onTestFinished(() => clock.mockRestore());
+  const calls = [];
+  const temporal = {
+    signal: async () => calls.push('signal'),
+    quickUpdates: { send: async () => calls.push('update') && 'taken' },
+  };
+  const publisher = new Publisher(temporal, undefined);
+  const publishAt = (now, ...ids) => {
+    clock.mockReturnValue(now);
+    return Promise.all(ids.map((id) => publisher.send({ log: 'asset:a', uri: 'a' }, [{ id }])));
+  };
+  await publishAt(1000, 'a', 'b');
+  await publishAt(1100, 'c', 'd');
+  await publishAt(1200, 'e');
+  await publishAt(1300, 'f');
+  await publishAt(5000, 'g');
+  expect(calls).toEqual(['signal', 'signal', 'signal', 'signal', 'update']);
 });

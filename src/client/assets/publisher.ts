@@ -28,6 +28,8 @@ interface Job {
 const LONGEST_LINGER = 20;
 /** A small publish is part of a stream if it follows another within this many milliseconds, or within that one's duration. */
 const STREAM_GAP = 20;
+/** The same, after a call that several callers shared. They come back slowly when a server has many of them to answer. */
+const SHARED_STREAM_GAP = 1000;
 
 /** The errors of publishes that failed after their first call. */
 const partial = new WeakSet<TidegateError>();
@@ -80,6 +82,7 @@ export class Publisher {
       const taken = this.nextOf(ref.log, jobs);
       const hadRoom = jobs.length === 0;
       const sentAt = performance.now();
+      if (taken.length > 1) this.streamsUntil(sentAt + SHARED_STREAM_GAP);
       const failure = await this.deliver(ref, taken);
       if (hadRoom && !failure) await linger(jobs, taken.length + jobs.length, (performance.now() - sentAt) / 2);
       // The queued jobs fail too, or each would wait out the same outage in turn.
@@ -158,8 +161,12 @@ export class Publisher {
     } finally {
       this.smallCalls--;
       const now = performance.now();
-      this.quietAt = now + Math.max(STREAM_GAP, now - sentAt);
+      this.streamsUntil(now + Math.max(STREAM_GAP, now - sentAt));
     }
+  }
+
+  private streamsUntil(time: number): void {
+    this.quietAt = Math.max(this.quietAt, time);
   }
 
   private async signal({ log, uri }: LogRef, body: unknown, mark: Offered | undefined): Promise<void> {
