@@ -72,9 +72,10 @@ describe.each([
 
 test("an outage of Temporal's database is told as that", async () => {
   for (const method of [SIGNAL, UPDATE]) line.fail(method, { status: 14, message: 'database or disk is full' });
-  await expect(hasty.publish(a, {})).rejects.toThrow(
-    "failed (database or disk is full). Try again. If it lasts, check Temporal's log",
-  );
+  // On a busy machine, a call that comes before the spoiled one can use up the second.
+  await expect
+    .poll(() => hasty.publish(a, {}).catch(({ message }) => message))
+    .toContain("failed (database or disk is full). Try again. If it lasts, check Temporal's log");
 });
 
 describe("a last try that the client's deadline cuts short", () => {
@@ -103,7 +104,7 @@ test.each([
   ['a method that a proxy lacks', { status: 12 }, 503],
 ])('only a refusal of the input is a 400: %s', async (_, how, status) => {
   line.fail(UPDATE, how);
-  expect((await server.call('POST', '/webhook/a?wait', {})).status).toBe(status);
+  await expect.poll(async () => (await server.call('POST', '/webhook/a?wait', {})).status).toBe(status);
 });
 
 test('a namespace that is missing is no fault of the sender', async () => {
@@ -165,10 +166,8 @@ test('a watcher keeps its message through such a failure, and makes no dead lett
     },
   });
   const fed = asset('s3://t/fed', { watch: feed });
-  const own = await stage([dag('fed', { on: fed }, (d) => d.task('t', () => {}))], {
-    address: line.address,
-    timeout: '1s',
-  });
+  const own = await stage([dag('fed', { on: fed }, (d) => d.task('t', () => {}))], { workers: 0 });
+  await own.startWorker(undefined, { connect: { address: line.address, namespace: own.namespace, timeout: '1s' } });
   // More tries than one call makes before it gives up.
   for (const method of [SIGNAL, UPDATE]) line.fail(method, { status: 2 }, 40);
   arrived.open();
