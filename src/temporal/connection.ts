@@ -18,6 +18,7 @@ import {
   GRPC,
   grpcCode,
   isGone,
+  isNotReady,
   isPassing,
   isThrottled,
   lacksPoller,
@@ -65,10 +66,19 @@ export interface AskOptions {
   timeout?: number;
 }
 
+/** Answers a query about a closed run without Temporal's help. Undefined if the run never completed a workflow task. */
+export type AskByReplay = (
+  execution: { workflowId: string; runId: string },
+  query: string,
+  body: unknown,
+) => Promise<{ value: unknown } | undefined>;
+
 /** A connection to Temporal on which every call has a deadline, is retried while that helps, and fails clearly. */
 export class TemporalConnection {
   readonly client: Client;
   readonly quickUpdates: QuickUpdates;
+  /** Only a worker has the workflows' code, and so can set this. */
+  askByReplay?: AskByReplay;
   private readonly openOnly: Client;
   private heardFromWorker = 0;
   private readonly pollers = new Map<string, { found: Promise<boolean>; staleAt: number }>();
@@ -168,7 +178,9 @@ export class TemporalConnection {
     const handle = (closed ? this.client : this.openOnly).workflow.getHandle(workflowId, runId);
     const lastTryAt = Date.now() + timeout - LAST_MOMENTS;
     const send = (): Promise<T> =>
-      handle.query<T, [unknown]>(query, body).catch((error: unknown) => {
+      handle.query<T, [unknown]>(query, body).catch(async (error: unknown) => {
+        const replayed = closed && isNotReady(error) && (await this.askIfClosed(workflowId, runId, query, body));
+        if (replayed) return replayed.value as T;
         // Temporal says this of a dead worker just before the deadline. It can say it at once of a live one that has long been
         // idle, if other queries have just taken all its polls, and then the query is tried again.
         throw lacksPoller(error) && Date.now() >= lastTryAt
@@ -176,6 +188,18 @@ export class TemporalConnection {
           : error;
       });
     return this.withWorker(queue, timeout, send);
+  }
+
+  /** A run that was not ready for queries when it closed never will be. */
+  private async askIfClosed(
+    workflowId: string,
+    runId: string | undefined,
+    query: string,
+    body: unknown,
+  ): ReturnType<AskByReplay> {
+    const info = this.askByReplay && (await this.describe(workflowId, runId));
+    if (!info || isOpenStatus(info.status.name)) return undefined;
+    return this.askByReplay?.({ workflowId, runId: info.runId }, query, body);
   }
 
   async update<T>(workflowId: string, name: string, body: unknown, queue: string = ENGINE_QUEUE): Promise<T> {

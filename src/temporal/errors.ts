@@ -75,12 +75,15 @@ export function isThrottled(error: unknown): boolean {
   return cause !== undefined && cause !== EXHAUSTED.RESOURCE_EXHAUSTED_CAUSE_BUSY_WORKFLOW;
 }
 
+/** Its workflow task keeps failing, or it has not had one yet. */
+export function isNotReady(error: unknown): boolean {
+  return detailOf(error, 'WorkflowNotReadyFailure') !== undefined;
+}
+
 /** How Temporal gives up on a query when its task queue has not been polled for 20 s. Its other such refusals have details. */
 export function lacksPoller(error: unknown): boolean {
   return (
-    grpcCode(error) === GRPC.failedPrecondition &&
-    !detailOf(error, 'WorkflowNotReadyFailure') &&
-    !detailOf(error, 'NamespaceNotActiveFailure')
+    grpcCode(error) === GRPC.failedPrecondition && !isNotReady(error) && !detailOf(error, 'NamespaceNotActiveFailure')
   );
 }
 

@@ -11,9 +11,11 @@ import { codecsOf } from '../temporal/compression.js';
 import { TemporalConnection } from '../temporal/connection.js';
 import { noServer } from '../temporal/errors.js';
 import { type ConnectOptions, resolveSettings } from '../temporal/settings.js';
+import { askingByReplay } from '../temporal/workarounds/worker/replayed-queries.js';
 import { type ProjectOptions, ProjectWorker } from './project-worker.js';
 import { installRuntime } from './runtime.js';
 import { Scheduler } from './scheduler.js';
+import { BUNDLE_PATH } from './workflow-worker.js';
 
 export type { LogSettings };
 
@@ -49,6 +51,7 @@ export async function startWorker(options: StartWorkerOptions): Promise<WorkerHa
   const settings = resolveSettings(options.connect);
   installRuntime(logger);
   const temporal = await TemporalConnection.open(settings);
+  temporal.askByReplay = askingByReplay(temporal, BUNDLE_PATH);
   // The SDK would gzip each call, with large buffers that leave holes in the heap between the cached workflows.
   const native: NativeConnectionOptions = { ...settings.connection, grpcCompression: { codec: 'none' } };
   const connection = await NativeConnection.connect(native).catch(async (error: unknown) => {
