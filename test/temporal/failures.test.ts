@@ -10,6 +10,7 @@ import { resolveSettings } from '../../src/temporal/settings.js';
 import { source } from '../../src/watchers/index.js';
 import { faultyTemporal } from '../support/faulty-temporal.js';
 import { serve } from '../support/http.js';
+import { codec } from '../support/renaming-codec.js';
 import { latch, sharedStage, stage } from '../support/stage.js';
 import { onTestFinished } from '../support/this-test.js';
 
@@ -176,12 +177,6 @@ test('a watcher keeps its message through such a failure, and makes no dead lett
 });
 
 test('a server that lacks the codec answers 503', async () => {
-  const rename = (from, to) => async (payloads) =>
-    payloads.map(({ metadata, data }) => ({
-      metadata: { ...metadata, encoding: Buffer.from(`${Buffer.from(metadata.encoding)}`.replace(from, to)) },
-      data,
-    }));
-  const codec = { encode: rename(/^/, 'x/'), decode: rename(/^x\//, '') };
   const { address, namespace } = await stage([dag('d', { on: a }, (d) => d.task('t', () => {}))], {
     workers: 0,
     codec,

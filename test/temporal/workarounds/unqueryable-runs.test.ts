@@ -2,6 +2,7 @@ import { expect, test } from 'vitest';
 import { all, asset } from '../../../src/index.js';
 import { ENGINE_QUEUE } from '../../../src/model/base/ids.js';
 import { recorder } from '../../support/recorder.js';
+import { codec } from '../../support/renaming-codec.js';
 import { stage } from '../../support/stage.js';
 
 const [a, b] = ['a', 'b'].map((name) => asset(`s3://t/${name}`, { name }));
@@ -37,13 +38,6 @@ const reset = async ({ temporal, namespace }, runId) => {
     requestId: runId,
   });
 };
-
-const rename = (from, to) => async (payloads) =>
-  payloads.map(({ metadata, data }) => ({
-    metadata: { ...metadata, encoding: Buffer.from(`${Buffer.from(metadata.encoding)}`.replace(from, to)) },
-    data,
-  }));
-const codec = { encode: rename(/^/, 'x/'), decode: rename(/^x\//, '') };
 
 test.each([
   ['terminated', {}, (s, runId) => s.temporal.workflow.getHandle(LOG, runId).terminate()],

@@ -1,10 +1,11 @@
 import { defaultPayloadConverter } from '@temporalio/common';
 import type { coresdk } from '@temporalio/proto';
-import { Worker } from '@temporalio/worker';
+import type { Worker } from '@temporalio/worker';
 import { invalid, show } from '../../../model/base/errors.js';
 import { codecsOf } from '../../compression.js';
 import type { AskByReplay, TemporalConnection } from '../../connection.js';
 import { type HistoryEvent, historyOf } from '../../history.js';
+import { BundleWorker } from './patched-worker.js';
 
 type Create = (typeof Worker)['createWorkflowCreator'];
 type Creator = Awaited<ReturnType<Create>>;
@@ -66,13 +67,10 @@ function isCommand(event: HistoryEvent): boolean {
 
 /** The SDK's replay tells only whether it failed, and this is the one place from which its workflow can be reached. */
 function replayerAsking(real: Partial<Info>, query: Query, onAnswer: (answer?: Answer) => void): typeof Worker {
-  return class extends Worker {
-    protected static override async createWorkflowCreator(
-      ...[bundle, given, log]: Parameters<Create>
-    ): Promise<Creator> {
-      const untimed = { ...given, isolateExecutionTimeoutMs: undefined as never };
+  return class extends BundleWorker {
+    protected static override async createWorkflowCreator(...given: Parameters<Create>): Promise<Creator> {
       // biome-ignore lint/complexity/noThisInStatic: the SDK's method is protected, so only `super` reaches it.
-      const creator = await super.createWorkflowCreator(bundle, untimed, log);
+      const creator = await super.createWorkflowCreator(...given);
       return {
         // A replay makes up a queue, and takes the run's id from its first event, which is wrong for one that was reset.
         createWorkflow: async (options) =>
